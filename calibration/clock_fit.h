@@ -1,0 +1,70 @@
+/* Maps a device's counter to host time, with a bound on the error.
+ *
+ * Pure arithmetic: no I/O, no threads, no clock is read. A fit is not thread-safe. */
+#ifndef KERNLAP_CALIBRATION_CLOCK_FIT_H
+#define KERNLAP_CALIBRATION_CLOCK_FIT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* An absent time or bound. */
+#define CLOCK_UNKNOWN INT64_MIN
+
+struct clock_spec {
+    double period_ns;     /* Nominal, and positive. */
+    double resolution_ns; /* The step in which readings advance. 0: one tick. */
+    unsigned valid_bits;  /* 1 to 64. */
+};
+
+/* In rising order of trust: when sources contradict each other, causality wins. */
+enum clock_source { CLOCK_PAIRED, CLOCK_QUEUED, CLOCK_CAUSAL, CLOCK_SOURCE_COUNT };
+
+/* The raw counter read `ticks` at a host time in [after_ns, before_ns]. One side may be
+ * CLOCK_UNKNOWN. */
+struct clock_reading {
+    uint64_t ticks;
+    int64_t after_ns;
+    int64_t before_ns;
+};
+
+struct clock_time {
+    int64_t time_ns;  /* CLOCK_UNKNOWN if the reading cannot be mapped. */
+    int64_t error_ns; /* The true time is within this. CLOCK_UNKNOWN if the samples give no bound. */
+    const char *problem; /* A static sentence that says why there is no time, else NULL. */
+};
+
+struct clock_summary {
+    uint64_t samples;
+    uint64_t rejected_samples;
+    bool has_drift;
+    double drift_ppm;   /* Positive: the device runs fast. */
+    int64_t error_ns;   /* The typical bound where there are samples, or CLOCK_UNKNOWN. */
+    const char *method; /* Static text: the sources that the map rests on. */
+    const char *status; /* Static: "ok", or a word or two for what is wrong. */
+    const char *detail; /* A sentence that explains any other status; valid until the next call. */
+};
+
+struct clock_fit;
+
+/* Returns NULL when out of memory. */
+struct clock_fit *clock_fit_create(const struct clock_spec *spec);
+void clock_fit_destroy(struct clock_fit *fit);
+
+/* Adds a sample, in amortised constant time. Samples arrive in roughly, not strictly, rising order,
+ * and may be hostile. Returns false when out of memory. */
+bool clock_fit_add(struct clock_fit *fit, enum clock_source source,
+                   const struct clock_reading *sample);
+
+/* Notes that the counter restarted in [after_ns, before_ns]. */
+bool clock_fit_reset(struct clock_fit *fit, int64_t after_ns, int64_t before_ns);
+
+/* Maps `reading->ticks`. The reading's host times only choose the wrap and the side of a reset.
+ *
+ * Between two additions the map is one continuous function that never runs backwards and that
+ * satisfies every sample that it has not rejected. Calls may alternate with additions, as they do
+ * in a live profile, without refitting the whole history. */
+struct clock_time clock_fit_map(struct clock_fit *fit, const struct clock_reading *reading);
+
+void clock_fit_summarize(struct clock_fit *fit, struct clock_summary *out_summary);
+
+#endif

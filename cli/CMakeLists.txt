@@ -1,0 +1,5 @@
+kernlap_sources(sources)
+add_executable(kernlap_cli ${sources})
+set_target_properties(kernlap_cli PROPERTIES OUTPUT_NAME kernlap)
+target_link_libraries(kernlap_cli PRIVATE kernlap_analysis)
+install(TARGETS kernlap_cli RUNTIME DESTINATION bin)

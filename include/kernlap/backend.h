@@ -1,0 +1,282 @@
+/* The interface between kernlap and a backend: a shared library that links libkernlap, exports
+ * klap_backend_query() and reports what one kind of accelerator does.
+ *
+ * Structs begin with their size and only grow. Fields that a caller does not know are taken as
+ * zero; a longer struct with unknown non-zero bytes is refused and counted as a loss.
+ *
+ * Every function is thread-safe, leaves errno alone and keeps no pointer. Registrations work in
+ * any state and last until the process ends. Reports do nothing while kernlap is off. */
+#ifndef KERNLAP_BACKEND_H
+#define KERNLAP_BACKEND_H
+
+#include <kernlap/kernlap.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KLAP_BACKEND_VERSION 1
+
+/* ---- Devices, clocks and queues. An id of 0 is none, and is what a failure returns. ---- */
+
+typedef uint32_t klap_device;
+typedef uint32_t klap_clock;
+typedef uint32_t klap_queue;
+
+struct klap_device_info {
+    size_t size;
+    const char *backend;
+    const char *name;
+    const char *vendor;      /* Or NULL. */
+    const char *driver;      /* Its name and version, or NULL. */
+    const char *calibration; /* How its clock is tied to the host's, in a few words. */
+    uint64_t memory_bytes;   /* Or 0. */
+    double resolution_ns;    /* Of its timer. 0: it has none. */
+    bool is_cpu;             /* The driver runs kernels on the host's processor. */
+    bool is_simulated;
+};
+
+/* Call it once for each physical device that the program uses. */
+KLAP_API klap_device klap_device_register(const struct klap_device_info *info);
+
+struct klap_clock_info {
+    size_t size;
+    klap_device device;
+    uint32_t valid_bits;  /* The counter wraps at 2^valid_bits. 0: 64. */
+    double period_ns;     /* Nominal length of a tick. The true rate is fitted. */
+    double resolution_ns; /* The step in which readings advance. 0: one tick. */
+};
+
+KLAP_API klap_clock klap_clock_register(const struct klap_clock_info *info);
+
+struct klap_queue_info {
+    size_t size;
+    klap_device device;
+    bool may_overlap; /* Its tasks may overlap or run out of order. */
+    const char *name; /* NULL: "queue N", counted per device. */
+};
+
+KLAP_API klap_queue klap_queue_register(const struct klap_queue_info *info);
+
+/* ---- Calibration ---- */
+
+/* The host's time, in the unit of every `host_ticks`. It is ordered after earlier instructions and
+ * before later ones, so two readings bracket what lies between them. Never 0. */
+KLAP_API uint64_t klap_host_ticks(void);
+
+enum klap_sample_source {
+    KLAP_SAMPLE_PAIRED = 0, /* A read of the device's clock between two reads of the host's. */
+    KLAP_SAMPLE_QUEUED = 1, /* The driver's stamp of an enqueue call, inside that call. */
+    KLAP_SAMPLE_CAUSAL = 2, /* A time at which work ran: after its launch, before its wait ended. */
+};
+
+/* Says that the device's counter read `device_ticks` between two host times. */
+struct klap_clock_sample {
+    size_t size;
+    klap_clock clock;
+    enum klap_sample_source source;
+    uint64_t device_ticks;
+    uint64_t after_host_ticks;  /* 0: unknown. */
+    uint64_t before_host_ticks; /* 0: unknown. */
+};
+
+/* Writes a GPU_CALIBRATION record. Completions give samples by themselves; this adds to them. */
+KLAP_API void klap_clock_sample_report(const struct klap_clock_sample *sample);
+
+/* Says that the counter restarted between two host times. */
+KLAP_API void klap_clock_reset_report(klap_clock clock, uint64_t after_host_ticks,
+                                      uint64_t before_host_ticks);
+
+/* ---- Tasks. None of these calls locks, allocates or waits. ---- */
+
+enum klap_task_kind {
+    KLAP_TASK_KERNEL = 0,
+    KLAP_TASK_COPY = 1,
+    KLAP_TASK_FILL = 2,
+    KLAP_TASK_MAP = 3,
+    KLAP_TASK_RENDER = 4,
+    KLAP_TASK_SYNC = 5,
+    KLAP_TASK_COLLECTIVE = 6,
+    KLAP_TASK_BATCH = 7, /* Several commands that can only be timed together. */
+};
+
+enum klap_direction {
+    KLAP_NO_DIRECTION = 0,
+    KLAP_HOST_TO_DEVICE = 1,
+    KLAP_DEVICE_TO_HOST = 2,
+    KLAP_DEVICE_TO_DEVICE = 3,
+    KLAP_HOST_TO_HOST = 4,
+};
+
+struct klap_launch {
+    size_t size;
+
+    /* Set by klap_launch_begin(). A backend that knows better may replace all but `id`. */
+    uint64_t id;
+    uint64_t start_host_ticks;
+    struct klap_context context;
+
+    uint64_t end_host_ticks;          /* 0: the time of klap_launch_end(). */
+    enum klap_event_type type;        /* GPU_TASK, TPU_TASK or DSP_TASK. 0: GPU_TASK. */
+    enum klap_event_type invoke_type; /* The call's. 0: GPU_TASK_INVOKE or TPU_TASK_INVOKE_ASYNC. */
+    enum klap_task_kind kind;
+    enum klap_direction direction;
+    klap_queue queue;
+    klap_name name; /* The kernel's, or the operation's. */
+    klap_name api;  /* The function that launched it, or 0. */
+    bool is_blocking;
+    uint64_t bytes;          /* Moved or filled. */
+    uint64_t global_size[3]; /* Work items or groups; 0 beyond the last dimension. */
+    uint64_t local_size[3];
+};
+
+/* Call it just before the launch, with `size` and `type` set. If it returns false, the task is not
+ * being recorded: report nothing about it. It writes nothing, so a launch that the driver refuses
+ * needs no klap_launch_end(). */
+KLAP_API bool klap_launch_begin(struct klap_launch *launch);
+
+/* Writes the launch. Call it on the launching thread, just after the driver returns. */
+KLAP_API void klap_launch_end(const struct klap_launch *launch);
+
+enum klap_outcome {
+    KLAP_TIMED = 0,
+    KLAP_UNTIMED = 1, /* It ran, or may have, but has no device times. */
+    KLAP_FAILED = 2,
+};
+
+/* Device ticks are raw: unwrap, scale and correct nothing. */
+struct klap_completion {
+    size_t size;
+    uint64_t id; /* The launch's. */
+    enum klap_outcome outcome;
+    klap_name note; /* Why it is untimed or failed, or a caveat on its times. Or 0. */
+    klap_clock clock;
+    bool has_queued;              /* The driver stamped the launch call on the device's clock... */
+    uint64_t queued_device_ticks; /* ...with this. */
+    uint64_t start_device_ticks;
+    uint64_t end_device_ticks;
+    uint64_t seen_host_ticks; /* When the task was first known to be over. 0: now. */
+};
+
+/* Any thread may call it, in any order, even before klap_launch_end(). */
+KLAP_API void klap_completion_report(const struct klap_completion *completion);
+
+/* ---- Host calls ---- */
+
+/* Opens a span for a call into the runtime. If it returns true, close it with klap_end(). */
+KLAP_API bool klap_api_begin(klap_name api);
+
+/* The same for a call that blocks on the work of `queue`; 0 if on several, or unknown. */
+KLAP_API bool klap_wait_begin(klap_name api, klap_queue queue);
+
+/* ---- Memory ---- */
+
+struct klap_allocation {
+    size_t size;
+    klap_device device;
+    klap_pool pool;  /* 0: the device's own memory. */
+    uint64_t handle; /* Unique among the live allocations of this device and pool. */
+    uint64_t bytes;
+    klap_name kind;                     /* Such as "buffer" or "image". */
+    klap_name detail;                   /* Such as the heap and memory type. Or 0. */
+    const struct klap_context *context; /* The owner. NULL: this thread's context. */
+};
+
+/* Call these while paused too, so that a recording starts with what is live. */
+KLAP_API void klap_allocation_report(const struct klap_allocation *allocation);
+KLAP_API void klap_free_report(klap_device device, klap_pool pool, uint64_t handle);
+
+/* Like klap_pool_create(), for an allocator on a registered device. */
+KLAP_API klap_pool klap_pool_register(klap_device device, const char *name);
+
+/* ---- Shapes ---- */
+
+enum klap_tensor_role { KLAP_TENSOR_ARGUMENT = 0, KLAP_TENSOR_INPUT = 1, KLAP_TENSOR_OUTPUT = 2 };
+
+/* A plain array element, so it has no size field and never grows. */
+struct klap_argument {
+    uint32_t index; /* The kernel's argument, or the binding. */
+    enum klap_tensor_role role;
+    const void *handle;               /* Looked up among klap_buffer_describe()'s. Or NULL. */
+    const struct klap_tensor *tensor; /* Used if `handle` has no description. Or NULL. */
+};
+
+/* Whether klap_launch_arguments() records anything now. */
+KLAP_API bool klap_shapes_enabled(void);
+
+/* Attaches the shapes of a launch's arguments, skipping those that have none. Call it between
+ * klap_launch_begin() and klap_launch_end(), on their thread. Takes a lock. When a handle dies,
+ * call klap_buffer_describe(handle, NULL), since drivers reuse handles. */
+KLAP_API void klap_launch_arguments(const struct klap_launch *launch,
+                                    const struct klap_argument *arguments, size_t count);
+
+/* ---- Trouble ---- */
+
+/* Adds `count` to the row of the `losses` view with this `what` (a plural noun) and `cause`. */
+KLAP_API void klap_loss_report(const char *what, const char *cause, uint64_t count);
+
+/* Puts a sentence at the head of the report. The same text is shown once. */
+KLAP_API void klap_notice_report(const char *text);
+
+/* Writes a message, if `out_error` is not NULL, and returns `status`. */
+KLAP_API enum klap_status klap_error_set(struct klap_error *out_error, enum klap_status status,
+                                         const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* ---- Settings ---- */
+
+/* A setting's value: 0 or 1 for a switch, the index of a choice, bytes, nanoseconds, or the number
+ * itself. An unknown key gives 0. It takes a lock, so read settings in `start`. */
+KLAP_API int64_t klap_setting_number(const char *key);
+
+/* A setting's text, which stays valid. An unknown key gives NULL. */
+KLAP_API const char *klap_setting_text(const char *key);
+
+/* ---- The plug-in ---- */
+
+typedef void klap_device_visitor(const struct klap_device_info *info, void *user);
+
+/* Any callback may be NULL. kernlap never runs two of a backend's callbacks at once, and they must
+ * not call the control functions of <kernlap/kernlap.h>. The library is never unloaded. */
+struct klap_backend {
+    size_t size;
+    uint32_t version; /* KLAP_BACKEND_VERSION. */
+    const char *name;
+
+    /* Sets the environment variables that make a runtime load this backend, keeping what they
+     * hold. Runs in `kernlap record` before the program does, and in the program before `start`:
+     * leave a variable alone if it is right already. */
+    enum klap_status (*prepare)(struct klap_error *out_error);
+
+    /* May run inside the dynamic loader, before main(): do not initialise a driver here. Return
+     * KLAP_WRONG_STATE if it is too late to see the program's calls. May follow `stop`. */
+    enum klap_status (*start)(struct klap_error *out_error);
+
+    /* Reports finished work. Runs every `poll_interval` on a thread of kernlap's, which goes on
+     * during the program's exit handlers. Must not wait for a device. */
+    void (*poll)(void);
+
+    /* Reports clock samples: after `start`, every `calibration_interval`, and before `stop`. */
+    void (*calibrate)(void);
+
+    /* Reports all work that has finished by now, without waiting for more. NULL: `poll`. */
+    void (*flush)(void);
+
+    /* Follows a last `flush` and `calibrate`. At exit, those three run after every atexit()
+     * handler, so a backend whose driver may be gone by then must have noticed. */
+    void (*stop)(void);
+
+    /* For `kernlap devices`, without `start`: visits each device, or says why there is none. */
+    enum klap_status (*list_devices)(klap_device_visitor *visit, void *user,
+                                     struct klap_error *out_error);
+};
+
+/* Defined by the backend. `host_version` is the newest version that kernlap knows. Returns a static
+ * struct of that version or an older one, or NULL if it cannot. */
+KLAP_API const struct klap_backend *klap_backend_query(uint32_t host_version);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,35 @@
+# Installs what the scripts need and is missing. Source it from the project's root.
+
+BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libprotobuf-c-dev protobuf-c-compiler
+    libzstd-dev libinih-dev uthash-dev libjansson-dev opencl-c-headers ocl-icd-opencl-dev
+    pocl-opencl-icd)
+
+install_debian_packages() {
+    local package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian, so nothing is installed. The equivalents of these are needed: $*" >&2
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing Debian packages: ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Usage: install_python_packages NAME PIP_ARGUMENT... Keeps them in the environment .venv/NAME.
+install_python_packages() {
+    local environment=.venv/$1
+    shift
+    grep -qxF -- "$*" "$environment/installed" 2>/dev/null && return
+    install_debian_packages python3-venv ca-certificates
+    echo "Installing from PyPI into $environment: $*" >&2
+    [[ -d $environment ]] || /usr/bin/python3 -m venv --system-site-packages "$environment"
+    "$environment/bin/pip" install --quiet --disable-pip-version-check "$@"
+    echo "$*" >>"$environment/installed"
+}

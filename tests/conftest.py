@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def trace(tmp_path):
+    """A path at which no trace exists yet."""
+    return tmp_path / "trace"
