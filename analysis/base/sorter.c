@@ -1,0 +1,234 @@
+#include "analysis/base/sorter.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <kernlap/backend.h>
+
+#include "core/base/array.h"
+
+enum { DEFAULT_MEMORY_BYTES = 32 << 20 };
+
+/* A sorted stretch of the file, and the window through which it is merged. */
+struct run {
+    off_t file_next, file_end;
+    char *window, *next, *end;
+};
+
+struct sorter {
+    struct sorter_options options;
+    int error_number;
+    bool is_reading;
+
+    char *records;
+    size_t count, capacity;
+    const char **order; /* Points into `records`. */
+    size_t order_next;
+
+    FILE *file;
+    ARRAY(struct run) runs; /* While reading, a heap with the smallest record first. */
+    size_t window_bytes;
+};
+
+static const char *temporary_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+
+    return directory && *directory ? directory : P_tmpdir;
+}
+
+struct sorter *sorter_create(const struct sorter_options *options)
+{
+    struct sorter *sorter = calloc(1, sizeof *sorter);
+    size_t memory_bytes = options->memory_bytes ? options->memory_bytes : DEFAULT_MEMORY_BYTES;
+
+    if (!sorter)
+        return NULL;
+    sorter->options = *options;
+    /* qsort_r() keeps a second copy of the order. */
+    sorter->capacity = 1 + memory_bytes / (options->record_bytes + 2 * sizeof(char *));
+    sorter->records = malloc(sorter->capacity * options->record_bytes);
+    sorter->order = malloc(sorter->capacity * sizeof(char *));
+    if (sorter->records && sorter->order)
+        return sorter;
+    sorter_destroy(sorter);
+    return NULL;
+}
+
+void sorter_destroy(struct sorter *sorter)
+{
+    if (!sorter)
+        return;
+    if (sorter->file)
+        fclose(sorter->file);
+    free(sorter->runs.items);
+    free(sorter->order);
+    free(sorter->records);
+    free(sorter);
+}
+
+/* Of equal records, the one that was added first lies at the lower address, in a merge too. */
+static int compare_stably(const void *left_pointer, const void *right_pointer, void *user)
+{
+    const struct sorter_options *options = user;
+    const char *left = *(const char *const *)left_pointer;
+    const char *right = *(const char *const *)right_pointer;
+    int order = options->compare(left, right, options->user);
+
+    return order ? order : COMPARE(left, right);
+}
+
+static void sort_in_memory(struct sorter *sorter)
+{
+    bool is_sorted = true;
+
+    for (size_t i = 0; i < sorter->count; i++) {
+        sorter->order[i] = sorter->records + i * sorter->options.record_bytes;
+        if (is_sorted && i > 0)
+            is_sorted =
+                compare_stably(&sorter->order[i - 1], &sorter->order[i], &sorter->options) < 0;
+    }
+    if (!is_sorted)
+        qsort_r(sorter->order, sorter->count, sizeof(char *), compare_stably, &sorter->options);
+}
+
+static FILE *open_nameless_file(void)
+{
+    char *path;
+
+    if (asprintf(&path, "%s/kernlap-sort-XXXXXX", temporary_directory()) < 0)
+        return NULL;
+    int descriptor = mkstemp(path);
+    if (descriptor >= 0)
+        unlink(path);
+    free(path);
+    return descriptor < 0 ? NULL : fdopen(descriptor, "w+");
+}
+
+/* This and the functions below leave the cause of a failure in errno. */
+static bool spill(struct sorter *sorter)
+{
+    if (!sorter->file)
+        sorter->file = open_nameless_file();
+    if (!sorter->file)
+        return false;
+    sort_in_memory(sorter);
+
+    struct run run = {.file_next = ftello(sorter->file)};
+    for (size_t i = 0; i < sorter->count; i++)
+        if (fwrite_unlocked(sorter->order[i], sorter->options.record_bytes, 1, sorter->file) != 1)
+            return false;
+    run.file_end = ftello(sorter->file);
+    sorter->count = 0;
+    return fflush(sorter->file) == 0 && ARRAY_PUSH(&sorter->runs, run);
+}
+
+void sorter_add(struct sorter *sorter, const void *record)
+{
+    size_t bytes = sorter->options.record_bytes;
+
+    if (!sorter->error_number && sorter->count == sorter->capacity && !spill(sorter))
+        sorter->error_number = errno;
+    if (!sorter->error_number)
+        memcpy(sorter->records + sorter->count++ * bytes, record, bytes);
+}
+
+static bool refill(struct sorter *sorter, struct run *run)
+{
+    size_t left_bytes = (size_t)(run->file_end - run->file_next);
+    size_t bytes = left_bytes < sorter->window_bytes ? left_bytes : sorter->window_bytes;
+
+    errno = EIO; /* For a short read. */
+    if (pread(fileno(sorter->file), run->window, bytes, run->file_next) != (ssize_t)bytes)
+        return false;
+    run->file_next += (off_t)bytes;
+    run->next = run->window;
+    run->end = run->window + bytes;
+    return true;
+}
+
+static void sift_down(struct sorter *sorter, size_t at)
+{
+    struct run *runs = sorter->runs.items;
+
+    for (size_t child; (child = 2 * at + 1) < sorter->runs.count; at = child) {
+        if (child + 1 < sorter->runs.count &&
+            compare_stably(&runs[child + 1].next, &runs[child].next, &sorter->options) < 0)
+            child++;
+        if (compare_stably(&runs[at].next, &runs[child].next, &sorter->options) < 0)
+            return;
+        struct run parent = runs[at];
+        runs[at] = runs[child];
+        runs[child] = parent;
+    }
+}
+
+static bool begin_merge(struct sorter *sorter)
+{
+    if (!spill(sorter))
+        return false;
+
+    size_t run_count = sorter->runs.count;
+    sorter->window_bytes = (1 + sorter->capacity / run_count) * sorter->options.record_bytes;
+    free(sorter->records);
+    sorter->records = malloc(run_count * sorter->window_bytes);
+    if (!sorter->records)
+        return false;
+    for (size_t i = 0; i < run_count; i++) {
+        sorter->runs.items[i].window = sorter->records + i * sorter->window_bytes;
+        if (!refill(sorter, &sorter->runs.items[i]))
+            return false;
+    }
+    for (size_t i = run_count; i-- > 0;)
+        sift_down(sorter, i);
+    return true;
+}
+
+static bool drop_smallest(struct sorter *sorter)
+{
+    struct run *run = &sorter->runs.items[0];
+
+    run->next += sorter->options.record_bytes;
+    if (run->next == run->end) {
+        if (run->file_next == run->file_end)
+            *run = sorter->runs.items[--sorter->runs.count];
+        else if (!refill(sorter, run))
+            return false;
+    }
+    sift_down(sorter, 0);
+    return true;
+}
+
+const void *sorter_next(struct sorter *sorter)
+{
+    bool is_first = !sorter->is_reading;
+
+    sorter->is_reading = true;
+    if (sorter->error_number)
+        return NULL;
+    if (!sorter->file) {
+        if (is_first)
+            sort_in_memory(sorter);
+        return sorter->order_next < sorter->count ? sorter->order[sorter->order_next++] : NULL;
+    }
+    if (is_first ? !begin_merge(sorter) : sorter->runs.count > 0 && !drop_smallest(sorter)) {
+        sorter->error_number = errno;
+        return NULL;
+    }
+    return sorter->runs.count > 0 ? sorter->runs.items[0].next : NULL;
+}
+
+enum klap_status sorter_status(const struct sorter *sorter, struct klap_error *out_error)
+{
+    if (!sorter->error_number)
+        return KLAP_OK;
+    if (sorter->error_number == ENOMEM)
+        return klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory while sorting");
+    return klap_error_set(out_error, KLAP_IO_ERROR,
+                          "cannot sort through a temporary file in %s: %s; set TMPDIR to a "
+                          "writable directory with more room",
+                          temporary_directory(), strerror(sorter->error_number));
+}
