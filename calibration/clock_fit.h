@@ -10,6 +10,11 @@
 /* An absent time or bound. */
 #define CLOCK_UNKNOWN INT64_MIN
 
+/* What every bound assumes: a counter's rate is within CLOCK_MAX_DRIFT_PPM of nominal, unless the
+ * samples prove another period, and changes by at most CLOCK_MAX_WANDER_PPM_PER_S in a second. */
+#define CLOCK_MAX_DRIFT_PPM 1000.0
+#define CLOCK_MAX_WANDER_PPM_PER_S 2.0
+
 struct clock_spec {
     double period_ns;     /* Nominal, and positive. */
     double resolution_ns; /* The step in which readings advance. 0: one tick. */
@@ -28,8 +33,9 @@ struct clock_reading {
 };
 
 struct clock_time {
-    int64_t time_ns;  /* CLOCK_UNKNOWN if the reading cannot be mapped. */
-    int64_t error_ns; /* The true time is within this. CLOCK_UNKNOWN if the samples give no bound. */
+    int64_t time_ns; /* CLOCK_UNKNOWN if the reading cannot be mapped. */
+    int64_t
+        error_ns; /* The true time is within this. CLOCK_UNKNOWN if the samples give no bound. */
     const char *problem; /* A static sentence that says why there is no time, else NULL. */
 };
 
@@ -62,7 +68,10 @@ bool clock_fit_reset(struct clock_fit *fit, int64_t after_ns, int64_t before_ns)
  *
  * Between two additions the map is one continuous function that never runs backwards and that
  * satisfies every sample that it has not rejected. Calls may alternate with additions, as they do
- * in a live profile, without refitting the whole history. */
+ * in a live profile, without refitting the whole history.
+ *
+ * A coarse counter gives one reading for many host times, so no function may satisfy them all. Then
+ * every `after_ns` still holds, and a `before_ns` is passed by at most the resolution. */
 struct clock_time clock_fit_map(struct clock_fit *fit, const struct clock_reading *reading);
 
 void clock_fit_summarize(struct clock_fit *fit, struct clock_summary *out_summary);

@@ -1,0 +1,20 @@
+/* Of many limits on one side of a clock's curve, the few that imply the rest. */
+#ifndef KERNLAP_CALIBRATION_HULL_H
+#define KERNLAP_CALIBRATION_HULL_H
+
+#include "calibration/geometry.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Zeroed is empty; free `points`, which are in rising order of ticks. */
+struct hull {
+    struct point *points;
+    uint32_t count, capacity;
+};
+
+/* `sign` is 1 in a hull of lower limits and -1 in one of upper limits. `wander` is the most that
+ * the curve bends, in ns per squared tick. Returns false when out of memory. */
+bool hull_add(struct hull *hull, struct point limit, double sign, double wander);
+
+#endif
