@@ -1,0 +1,104 @@
+/* The simulated NPU's interface for tools: callbacks on the host, records of finished tasks, and
+ * the device's clock. A tag is any number that the tool wants to get back. */
+#ifndef SIMNPU_PROFILER_H
+#define SIMNPU_PROFILER_H
+
+#include "simnpu.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- The clock ---- */
+
+struct simnpu_clock_config {
+    uint64_t frequency_hz;    /* Nominal. */
+    uint32_t counter_bits;    /* 1 to 64. */
+    int64_t offset_ns;        /* How long the counter has run already. */
+    int64_t drift_ppm;        /* Positive: it runs fast. */
+    int64_t wander_ppb;       /* The rate swings by this much, up and down... */
+    int64_t wander_period_ns; /* ...as a sine of this period, which is positive. */
+    int64_t read_latency_ns;  /* A read takes this long... */
+    int64_t read_jitter_ns;   /* ...and a random time up to this. */
+    /* The counter restarts at 0 before the first task that starts this long after the very first
+     * one. 0: never. */
+    int64_t reset_after_ns;
+    int64_t completion_delay_ns; /* A task's record can be collected this long after its end. */
+    bool shuffles_completions;   /* Records get a random part of that delay, and a random order. */
+};
+
+/* Reads the counter, at an unknown moment of the call. */
+SIMNPU_API uint64_t simnpu_clock_read(void);
+
+/* ---- Callbacks ---- */
+
+enum simnpu_task_kind {
+    SIMNPU_TASK_OPERATOR,
+    SIMNPU_TASK_COPY_TO_DEVICE,
+    SIMNPU_TASK_COPY_TO_HOST,
+    SIMNPU_TASK_COPY_ON_DEVICE,
+    SIMNPU_TASK_EVENT, /* Records an event, or waits for one. */
+};
+
+struct simnpu_launch_info {
+    const char *function; /* The one that the program called. */
+    const char *name;
+    enum simnpu_task_kind kind;
+    uint64_t stream_tag;
+    bool is_blocking;
+    uint64_t copy_bytes;
+    const struct simnpu_operator *op; /* NULL unless SIMNPU_TASK_OPERATOR. */
+};
+
+struct simnpu_buffer_info {
+    const struct simnpu_buffer *buffer;
+    uint64_t size_bytes;
+    bool is_earlier; /* It was created before the tool subscribed. */
+};
+
+/* None may be NULL. */
+struct simnpu_profiler {
+    /* These run under the runtime's lock, so they must not call it. */
+    uint64_t (*on_stream_created)(void); /* Returns the stream's tag. */
+    void (*on_buffer_created)(const struct simnpu_buffer_info *info);
+    void (*on_buffer_released)(const struct simnpu_buffer *buffer); /* On any thread. */
+    void (*on_pool_resized)(uint64_t reserved_bytes);
+
+    /* These come in pairs, on the calling thread. If the first returns 0, the second is left out,
+     * and so is the task's record. */
+    uint64_t (*on_launch_begin)(
+        const struct simnpu_launch_info *info); /* Returns the task's tag. */
+    void (*on_launch_end)(void);
+    bool (*on_wait_begin)(const char *function, uint64_t stream_tag);
+    void (*on_wait_end)(void);
+
+    /* These enclose a restart of the counter, on one of the runtime's threads. */
+    void (*on_clock_reset_begin)(void);
+    void (*on_clock_reset_end)(void);
+};
+
+/* Replaces the one subscriber, sets the clock, and announces the streams and buffers that exist.
+ * Tasks that were launched before give no record. `profiler` must stay valid for ever. */
+SIMNPU_API void simnpu_profiler_subscribe(const struct simnpu_profiler *profiler,
+                                          const struct simnpu_clock_config *clock);
+SIMNPU_API void simnpu_profiler_unsubscribe(void);
+
+/* ---- Records ---- */
+
+struct simnpu_task_record {
+    uint64_t task_tag;
+    uint64_t start_ticks, end_ticks;
+};
+
+typedef void simnpu_record_visitor(const struct simnpu_task_record *record);
+
+/* Each record is handed out once, under the runtime's lock. Neither call waits for a task.
+ * simnpu_records_flush() also gives those whose completion delay is not over. */
+SIMNPU_API void simnpu_records_collect(simnpu_record_visitor *visit);
+SIMNPU_API void simnpu_records_flush(simnpu_record_visitor *visit);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
