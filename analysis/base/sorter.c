@@ -14,14 +14,14 @@ enum { DEFAULT_MEMORY_BYTES = 32 << 20 };
 
 /* A sorted stretch of the file, and the window through which it is merged. */
 struct run {
-    off_t file_next, file_end;
+    off_t file_begin, file_next, file_end;
     char *window, *next, *end;
 };
 
 struct sorter {
     struct sorter_options options;
     int error_number;
-    bool is_reading;
+    bool is_sorted, is_reading;
 
     char *records;
     size_t count, capacity;
@@ -29,7 +29,8 @@ struct sorter {
     size_t order_next;
 
     FILE *file;
-    ARRAY(struct run) runs; /* While reading, a heap with the smallest record first. */
+    ARRAY(struct run) runs;
+    size_t heap_count; /* The first runs have records left, and are a heap with the least first. */
     size_t window_bytes;
 };
 
@@ -117,7 +118,7 @@ static bool spill(struct sorter *sorter)
         return false;
     sort_in_memory(sorter);
 
-    struct run run = {.file_next = ftello(sorter->file)};
+    struct run run = {.file_begin = ftello(sorter->file)};
     for (size_t i = 0; i < sorter->count; i++)
         if (fwrite_unlocked(sorter->order[i], sorter->options.record_bytes, 1, sorter->file) != 1)
             return false;
@@ -150,24 +151,35 @@ static bool refill(struct sorter *sorter, struct run *run)
     return true;
 }
 
+static void swap(struct run *left, struct run *right)
+{
+    struct run held = *left;
+
+    *left = *right;
+    *right = held;
+}
+
 static void sift_down(struct sorter *sorter, size_t at)
 {
     struct run *runs = sorter->runs.items;
 
-    for (size_t child; (child = 2 * at + 1) < sorter->runs.count; at = child) {
-        if (child + 1 < sorter->runs.count &&
+    for (size_t child; (child = 2 * at + 1) < sorter->heap_count; at = child) {
+        if (child + 1 < sorter->heap_count &&
             compare_stably(&runs[child + 1].next, &runs[child].next, &sorter->options) < 0)
             child++;
         if (compare_stably(&runs[at].next, &runs[child].next, &sorter->options) < 0)
             return;
-        struct run parent = runs[at];
-        runs[at] = runs[child];
-        runs[child] = parent;
+        swap(&runs[at], &runs[child]);
     }
 }
 
-static bool begin_merge(struct sorter *sorter)
+static bool end_adding(struct sorter *sorter)
 {
+    sorter->is_sorted = true;
+    if (!sorter->file) {
+        sort_in_memory(sorter);
+        return true;
+    }
     if (!spill(sorter))
         return false;
 
@@ -177,24 +189,37 @@ static bool begin_merge(struct sorter *sorter)
     sorter->records = malloc(run_count * sorter->window_bytes);
     if (!sorter->records)
         return false;
-    for (size_t i = 0; i < run_count; i++) {
+    for (size_t i = 0; i < run_count; i++)
         sorter->runs.items[i].window = sorter->records + i * sorter->window_bytes;
-        if (!refill(sorter, &sorter->runs.items[i]))
-            return false;
-    }
-    for (size_t i = run_count; i-- > 0;)
-        sift_down(sorter, i);
     return true;
 }
 
-static bool drop_smallest(struct sorter *sorter)
+static bool begin_reading(struct sorter *sorter)
 {
-    struct run *run = &sorter->runs.items[0];
+    if (!sorter->is_sorted && !end_adding(sorter))
+        return false;
+    sorter->is_reading = true;
+    sorter->order_next = 0;
+    sorter->heap_count = sorter->runs.count;
+    for (size_t i = sorter->runs.count; i-- > 0;) {
+        sorter->runs.items[i].file_next = sorter->runs.items[i].file_begin;
+        if (!refill(sorter, &sorter->runs.items[i]))
+            return false;
+        sift_down(sorter, i);
+    }
+    return true;
+}
 
+static bool drop_least(struct sorter *sorter)
+{
+    struct run *run = sorter->runs.items;
+
+    if (sorter->heap_count == 0)
+        return true;
     run->next += sorter->options.record_bytes;
     if (run->next == run->end) {
         if (run->file_next == run->file_end)
-            *run = sorter->runs.items[--sorter->runs.count];
+            swap(run, &sorter->runs.items[--sorter->heap_count]);
         else if (!refill(sorter, run))
             return false;
     }
@@ -204,21 +229,20 @@ static bool drop_smallest(struct sorter *sorter)
 
 const void *sorter_next(struct sorter *sorter)
 {
-    bool is_first = !sorter->is_reading;
-
-    sorter->is_reading = true;
     if (sorter->error_number)
         return NULL;
-    if (!sorter->file) {
-        if (is_first)
-            sort_in_memory(sorter);
-        return sorter->order_next < sorter->count ? sorter->order[sorter->order_next++] : NULL;
-    }
-    if (is_first ? !begin_merge(sorter) : sorter->runs.count > 0 && !drop_smallest(sorter)) {
+    if (!(sorter->is_reading ? drop_least(sorter) : begin_reading(sorter))) {
         sorter->error_number = errno;
         return NULL;
     }
-    return sorter->runs.count > 0 ? sorter->runs.items[0].next : NULL;
+    if (sorter->heap_count > 0)
+        return sorter->runs.items[0].next;
+    return sorter->order_next < sorter->count ? sorter->order[sorter->order_next++] : NULL;
+}
+
+void sorter_rewind(struct sorter *sorter)
+{
+    sorter->is_reading = false;
 }
 
 enum klap_status sorter_status(const struct sorter *sorter, struct klap_error *out_error)

@@ -30,6 +30,9 @@ void sorter_add(struct sorter *sorter, const void *record);
  * first call ends the adding. */
 const void *sorter_next(struct sorter *sorter);
 
+/* Makes sorter_next() start again from the first record. */
+void sorter_rewind(struct sorter *sorter);
+
 /* Ask once sorter_next() has given NULL. */
 enum klap_status sorter_status(const struct sorter *sorter, struct klap_error *out_error);
 

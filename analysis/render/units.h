@@ -1,0 +1,24 @@
+/* Numbers as people read them. */
+#ifndef KERNLAP_ANALYSIS_RENDER_UNITS_H
+#define KERNLAP_ANALYSIS_RENDER_UNITS_H
+
+#include "analysis/table/table.h"
+
+/* Returned by value, so that readable_bytes(size).text can be an argument of printf(). */
+struct readable {
+    char text[32];
+};
+
+/* Each gives "-" for an absent value. */
+struct readable readable_count(int64_t count);   /* 1,234,567 */
+struct readable readable_duration(int64_t ns);   /* 1.23 ms */
+struct readable readable_bytes(int64_t bytes);   /* 1.50 MiB */
+struct readable readable_share(double fraction); /* 12.3% */
+
+/* Any cell but one of text. A time counts from `origin_ns`. */
+struct readable readable_cell(const struct column *column, const void *row, int64_t origin_ns);
+
+/* The length of the column's name without a unit that readable_cell() would make untrue. */
+size_t readable_name_length(const struct column *column);
+
+#endif

@@ -1,0 +1,180 @@
+#include "analysis/table/table.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <kernlap/backend.h>
+
+#include "analysis/base/sorter.h"
+
+/* Several tables fill at once. */
+enum { TABLE_MEMORY_BYTES = 16 << 20 };
+
+struct sort_key {
+    const struct column *column;
+    bool is_descending;
+};
+
+struct table {
+    const struct schema *schema;
+    struct sorter *rows;
+    size_t row_count;
+    ARRAY(struct sort_key) keys;
+    bool has_values[]; /* For each column. */
+};
+
+const struct column *schema_column(const struct schema *schema, const char *name, size_t length)
+{
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+        if (strncmp(column->name, name, length) == 0 && column->name[length] == '\0')
+            return column;
+    }
+    return NULL;
+}
+
+struct cell column_cell(const struct column *column, const void *row)
+{
+    const void *field = (const char *)row + column->offset;
+    struct cell cell = {CELL_ABSENT, NULL, KLAP_NONE, NAN};
+
+    switch (column->type) {
+    case COLUMN_TEXT:
+    case COLUMN_LIST:
+        cell.text = *(const char *const *)field;
+        cell.kind = cell.text ? CELL_TEXT : CELL_ABSENT;
+        break;
+    case COLUMN_REAL:
+    case COLUMN_SHARE:
+        cell.real = *(const double *)field;
+        cell.kind = isfinite(cell.real) ? CELL_REAL : CELL_ABSENT;
+        break;
+    case COLUMN_FLAG:
+        cell.integer = *(const bool *)field;
+        cell.kind = CELL_FLAG;
+        break;
+    default:
+        cell.integer = *(const int64_t *)field;
+        cell.kind = cell.integer == KLAP_NONE ? CELL_ABSENT : CELL_INTEGER;
+    }
+    return cell;
+}
+
+static int compare_rows(const void *left_row, const void *right_row, void *user)
+{
+    const struct table *table = user;
+
+    for (size_t i = 0; i < table->keys.count; i++) {
+        const struct sort_key *key = &table->keys.items[i];
+        struct cell left = column_cell(key->column, left_row);
+        struct cell right = column_cell(key->column, right_row);
+        if (left.kind != right.kind)
+            return left.kind == CELL_ABSENT ? 1 : -1;
+
+        int order = left.text && right.text  ? strcmp(left.text, right.text)
+                    : left.kind == CELL_REAL ? COMPARE(left.real, right.real)
+                                             : COMPARE(left.integer, right.integer);
+        if (order)
+            return key->is_descending ? -order : order;
+    }
+    return 0;
+}
+
+static enum klap_status parse_order(struct table *table, struct klap_error *out_error)
+{
+    for (const char *at = table->schema->order; *at; at += *at == ',') {
+        struct sort_key key = {.is_descending = *at == '-'};
+        at += key.is_descending;
+
+        size_t length = strcspn(at, ",");
+        key.column = schema_column(table->schema, at, length);
+        if (!key.column)
+            return klap_error_set(out_error, KLAP_INVALID, "%s has no column \"%.*s\" to sort by",
+                                  table->schema->name, (int)length, at);
+        if (!ARRAY_PUSH(&table->keys, key))
+            return klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory");
+        at += length;
+    }
+    return KLAP_OK;
+}
+
+enum klap_status table_create(const struct schema *schema, struct table **out_table,
+                              struct klap_error *out_error)
+{
+    struct table *table = calloc(1, sizeof *table + schema->column_count * sizeof(bool));
+    struct sorter_options options = {schema->row_bytes, compare_rows, table, TABLE_MEMORY_BYTES};
+
+    *out_table = NULL;
+    if (!table)
+        return klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory");
+    table->schema = schema;
+    table->rows = sorter_create(&options);
+
+    enum klap_status status = table->rows
+                                  ? parse_order(table, out_error)
+                                  : klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory");
+    if (status == KLAP_OK)
+        *out_table = table;
+    else
+        table_destroy(table);
+    return status;
+}
+
+void table_destroy(struct table *table)
+{
+    if (!table)
+        return;
+    sorter_destroy(table->rows);
+    free(table->keys.items);
+    free(table);
+}
+
+void table_add(struct table *table, const void *row)
+{
+    for (size_t i = 0; i < table->schema->column_count; i++)
+        if (!table->has_values[i])
+            table->has_values[i] = column_cell(&table->schema->columns[i], row).kind != CELL_ABSENT;
+    sorter_add(table->rows, row);
+    table->row_count++;
+}
+
+const void *table_first(struct table *table)
+{
+    sorter_rewind(table->rows);
+    return sorter_next(table->rows);
+}
+
+const void *table_next(struct table *table)
+{
+    return sorter_next(table->rows);
+}
+
+enum klap_status table_status(const struct table *table, struct klap_error *out_error)
+{
+    return sorter_status(table->rows, out_error);
+}
+
+const struct schema *table_schema(const struct table *table)
+{
+    return table->schema;
+}
+
+size_t table_row_count(const struct table *table)
+{
+    return table->row_count;
+}
+
+bool table_has_values(const struct table *table, const struct column *column)
+{
+    return table->has_values[column - table->schema->columns];
+}
+
+struct cell table_cell(const struct table *table, const void *row, const char *column_name)
+{
+    const struct column *column = schema_column(table->schema, column_name, strlen(column_name));
+
+    assert(column);
+    return column_cell(column, row);
+}

@@ -1,0 +1,102 @@
+/* A table: typed columns over rows that are plain structs, kept sorted in bounded memory. */
+#ifndef KERNLAP_ANALYSIS_TABLE_TABLE_H
+#define KERNLAP_ANALYSIS_TABLE_TABLE_H
+
+#include <kernlap/kernlap.h>
+
+#include "core/base/array.h"
+
+enum column_type {
+    /* const char *, pooled or static. NULL is absent. */
+    COLUMN_TEXT,
+    COLUMN_LIST, /* A JSON array of integers, which JSON output does not quote. */
+    /* int64_t. KLAP_NONE is absent. */
+    COLUMN_INTEGER,  /* An id or a number without a unit. */
+    COLUMN_COUNT,    /* Of things. */
+    COLUMN_TIME,     /* Nanoseconds of CLOCK_MONOTONIC_RAW. */
+    COLUMN_DURATION, /* Nanoseconds. */
+    COLUMN_BYTES,
+    /* double. NAN is absent. */
+    COLUMN_REAL,
+    COLUMN_SHARE, /* 1 is the whole. */
+    /* bool. */
+    COLUMN_FLAG,
+};
+
+typedef const char *column_TEXT, *column_LIST;
+typedef int64_t column_INTEGER, column_COUNT, column_TIME, column_DURATION, column_BYTES;
+typedef double column_REAL, column_SHARE;
+typedef bool column_FLAG;
+
+struct column {
+    const char *name;
+    enum column_type type;
+    size_t offset;
+    bool is_detail; /* Among the first to go where room is short. */
+};
+
+/* COLUMN(DURATION, total_ns) shows that field of the file's `struct row`. A field of the wrong C
+ * type does not compile. */
+#define COLUMN(type, field) COLUMN_OF_ROW(type, field, false)
+#define DETAIL(type, field) COLUMN_OF_ROW(type, field, true)
+
+/* clang-format off */
+#define COLUMN_OF_ROW(type, field, is_detail)                                                      \
+    {#field, COLUMN_##type,                                                                        \
+     _Generic(((struct row *)0)->field, column_##type: offsetof(struct row, field)), is_detail}
+
+/* A schema for the file's `struct row` and `columns`. */
+#define SCHEMA(name, order) {name, order, columns, COUNT_OF(columns), sizeof(struct row)}
+/* clang-format on */
+
+struct schema {
+    const char *name;
+    const char *order; /* Column names, as in "-total_ns,name", where - is descending. Or "". */
+    const struct column *columns;
+    size_t column_count;
+    size_t row_bytes;
+};
+
+/* NULL if there is none of that name. */
+const struct column *schema_column(const struct schema *schema, const char *name, size_t length);
+
+/* ---- Cells ---- */
+
+enum cell_kind { CELL_ABSENT, CELL_TEXT, CELL_INTEGER, CELL_REAL, CELL_FLAG };
+
+/* The members that `kind` does not select hold their absent value. A flag is `integer`. */
+struct cell {
+    enum cell_kind kind;
+    const char *text;
+    int64_t integer;
+    double real;
+};
+
+struct cell column_cell(const struct column *column, const void *row);
+
+/* ---- Tables ---- */
+
+struct table;
+
+/* `schema` must outlive the table. Absent values sort last, and ties keep their order. */
+enum klap_status table_create(const struct schema *schema, struct table **out_table,
+                              struct klap_error *out_error);
+void table_destroy(struct table *table);
+
+/* Copies the row. A failure is kept for table_status(). */
+void table_add(struct table *table, const void *row);
+
+/* Each row is valid until the next of these calls. NULL is the end, or a failure: table_status()
+ * tells which. The first call ends the adding. A table can be read any number of times. */
+const void *table_first(struct table *table);
+const void *table_next(struct table *table);
+enum klap_status table_status(const struct table *table, struct klap_error *out_error);
+
+const struct schema *table_schema(const struct table *table);
+size_t table_row_count(const struct table *table);
+bool table_has_values(const struct table *table, const struct column *column);
+
+/* The table must have a column of that name. */
+struct cell table_cell(const struct table *table, const void *row, const char *column_name);
+
+#endif

@@ -1,0 +1,206 @@
+#include "analysis/views/device_time.h"
+
+#include <stdlib.h>
+
+#include "analysis/base/amounts.h"
+#include "analysis/base/groups.h"
+#include "analysis/base/sorter.h"
+#include "core/base/array.h"
+
+struct timed_task {
+    int64_t start_ns, end_ns;
+    int64_t step;
+    const struct task_origin *origin;
+};
+
+struct running_task {
+    struct timed_task task;
+    int64_t own_ns;
+    uint64_t arrival;
+};
+
+struct lane {
+    const struct timeline_queue *queue;
+    ARRAY(struct running_task) running; /* A heap: the first is the first to end. */
+};
+
+struct device_time {
+    struct sorter *tasks;
+    struct groups origins, lanes;
+    bool is_out_of_memory;
+
+    ARRAY(struct lane *) busy_lanes;
+    int64_t now_ns;
+    uint64_t arrivals;
+    slice_visitor *visit;
+    void *user;
+};
+
+static int compare_starts(const void *left_record, const void *right_record, void *user)
+{
+    const struct timed_task *left = left_record, *right = right_record;
+
+    (void)user;
+    return COMPARE(left->start_ns, right->start_ns);
+}
+
+struct device_time *device_time_create(void)
+{
+    struct device_time *time = malloc(sizeof *time);
+
+    if (!time)
+        return NULL;
+    *time = (struct device_time){
+        .tasks = sorter_create(&(struct sorter_options){.record_bytes = sizeof(struct timed_task),
+                                                        .compare = compare_starts}),
+        .origins = GROUPS_OF(struct task_origin, kind),
+        .lanes = GROUPS_OF(struct lane, queue),
+    };
+    if (time->tasks)
+        return time;
+    free(time);
+    return NULL;
+}
+
+void device_time_destroy(struct device_time *time)
+{
+    if (!time)
+        return;
+    for (struct lane *lane = NULL; (lane = groups_next(&time->lanes, lane));)
+        free(lane->running.items);
+    groups_clear(&time->lanes);
+    groups_clear(&time->origins);
+    sorter_destroy(time->tasks);
+    free(time->busy_lanes.items);
+    free(time);
+}
+
+void device_time_add(struct device_time *time, const struct timeline_task *task)
+{
+    if (elapsed_ns(task->start_ns, task->end_ns) == KLAP_NONE)
+        return;
+
+    struct task_origin origin = {task->queue, task->name, task->context.model, task->context.node,
+                                 task->kind};
+    struct timed_task timed = {task->start_ns, task->end_ns, task->context.step,
+                               groups_get(&time->origins, &origin)};
+    if (timed.origin)
+        sorter_add(time->tasks, &timed);
+    else
+        time->is_out_of_memory = true;
+}
+
+static bool ends_before(const struct running_task *left, const struct running_task *right)
+{
+    if (left->task.end_ns != right->task.end_ns)
+        return left->task.end_ns < right->task.end_ns;
+    return left->arrival < right->arrival;
+}
+
+static bool start_task(struct device_time *time, const struct timed_task *task)
+{
+    struct lane *lane = groups_get(&time->lanes, &(struct lane){.queue = task->origin->queue});
+    struct running_task added = {*task, 0, time->arrivals++};
+
+    if (!lane || !ARRAY_RESERVE(&lane->running, 1) ||
+        (lane->running.count == 0 && !ARRAY_PUSH(&time->busy_lanes, lane)))
+        return false;
+
+    struct running_task *heap = lane->running.items;
+    size_t at = lane->running.count++;
+    for (; at > 0 && ends_before(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = added;
+    return true;
+}
+
+static void end_first_task(struct lane *lane)
+{
+    struct running_task *heap = lane->running.items;
+    size_t count = --lane->running.count, at = 0;
+
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        if (child + 1 < count && ends_before(&heap[child + 1], &heap[child]))
+            child++;
+        if (!ends_before(&heap[child], &heap[count]))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = heap[count];
+}
+
+/* Gives the time up to `to_ns`, before which no task starts or ends, to each lane's first task. */
+static void give_slices(struct device_time *time, int64_t to_ns)
+{
+    for (size_t i = time->busy_lanes.count; i-- > 0;) {
+        struct lane *lane = time->busy_lanes.items[i];
+        struct running_task *first = lane->running.items;
+        bool is_last = first->task.end_ns == to_ns;
+
+        first->own_ns += to_ns - time->now_ns;
+        time->visit(time->user, &(struct slice){first->task.origin, first->task.step, time->now_ns,
+                                                to_ns, is_last ? first->own_ns : KLAP_NONE});
+        if (is_last)
+            end_first_task(lane);
+        if (lane->running.count == 0)
+            time->busy_lanes.items[i] = time->busy_lanes.items[--time->busy_lanes.count];
+    }
+    time->now_ns = to_ns;
+}
+
+static void advance(struct device_time *time, int64_t until_ns)
+{
+    while (time->busy_lanes.count > 0) {
+        int64_t next_end_ns = INT64_MAX;
+        for (size_t i = 0; i < time->busy_lanes.count; i++)
+            next_end_ns =
+                amount_min(next_end_ns, time->busy_lanes.items[i]->running.items[0].task.end_ns);
+        if (next_end_ns > until_ns && time->now_ns == until_ns)
+            break;
+        give_slices(time, amount_min(next_end_ns, until_ns));
+    }
+    time->now_ns = until_ns;
+}
+
+enum klap_status device_time_sweep(struct device_time *time, slice_visitor *visit, void *user,
+                                   struct klap_error *out_error)
+{
+    time->visit = visit;
+    time->user = user;
+    for (const struct timed_task *task;
+         !time->is_out_of_memory && (task = sorter_next(time->tasks));) {
+        advance(time, task->start_ns);
+        time->is_out_of_memory = !start_task(time, task);
+    }
+    if (time->is_out_of_memory)
+        return klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory");
+    advance(time, INT64_MAX);
+    return sorter_status(time->tasks, out_error);
+}
+
+void busy_time_add(struct busy_time *busy, const struct slice *slice)
+{
+    busy_time_append(busy,
+                     &(struct busy_time){slice->to_ns - slice->from_ns, slice->from_ns,
+                                         slice->to_ns, slice->origin->queue->device->process});
+}
+
+void busy_time_append(struct busy_time *busy, const struct busy_time *later)
+{
+    int64_t added_ns = later->total_ns;
+
+    if (!later->process)
+        return;
+    if (busy->process != later->process)
+        busy->since_ns = later->since_ns;
+    else if (later->since_ns < busy->until_ns) /* Both have the slice at which they meet. */
+        added_ns -= busy->until_ns - later->since_ns;
+    busy->total_ns = amount_sum(busy->total_ns, added_ns);
+    busy->until_ns = later->until_ns;
+    busy->process = later->process;
+}
+
+int64_t busy_time_ns(const struct busy_time *busy, int64_t task_count)
+{
+    return task_count > 0 && !busy->process ? KLAP_NONE : busy->total_ns;
+}

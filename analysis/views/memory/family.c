@@ -1,0 +1,10 @@
+#include "analysis/views/memory/family.h"
+
+static const struct view *const views[] = {
+    &memory_view,
+    &allocations_view,
+    &tensors_view,
+    NULL,
+};
+
+const struct view_family memory_views = {"Memory and shapes", views};

@@ -1,0 +1,49 @@
+#include "analysis/views/recording/family.h"
+
+struct row {
+    const char *device, *method, *status, *detail;
+    int64_t pid, samples, rejected_samples, error_ns;
+    double drift_ppm;
+};
+
+static const struct column columns[] = {
+    COLUMN(TEXT, device),
+    COLUMN(TEXT, method),
+    COLUMN(COUNT, samples),
+    COLUMN(REAL, drift_ppm),
+    COLUMN(DURATION, error_ns),
+    COLUMN(TEXT, status),
+    DETAIL(COUNT, rejected_samples),
+    DETAIL(TEXT, detail),
+    DETAIL(INTEGER, pid),
+};
+
+static void on_process_end(struct view_run *run, const struct timeline_process *process)
+{
+    struct timeline_clock clock;
+
+    for (size_t i = 0; timeline_clock_at(process->timeline, i, &clock); i++) {
+        const struct clock_summary *fit = &clock.summary;
+        struct row row = {
+            .pid = process->pid,
+            .device = clock.device ? clock.device->name : NULL,
+            .method = fit->method,
+            .samples = amount_from_unsigned(fit->samples),
+            .rejected_samples = amount_from_unsigned(fit->rejected_samples),
+            .drift_ppm = fit->has_drift ? fit->drift_ppm : NAN,
+            .error_ns = fit->error_ns,
+            .status = fit->status,
+        };
+        if (fit->detail && *fit->detail) {
+            row.detail = string_pool_add(run->strings, fit->detail);
+            view_check(run, row.detail);
+        }
+        view_emit(run, &row);
+    }
+}
+
+const struct view clocks_view = {
+    .schema = SCHEMA("clocks", ""),
+    .purpose = "drift and error bound of each device's clock",
+    .on_process_end = on_process_end,
+};

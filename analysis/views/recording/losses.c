@@ -1,0 +1,29 @@
+#include "analysis/views/recording/family.h"
+
+struct row {
+    int64_t pid, count;
+    const char *what, *cause;
+};
+
+static const struct column columns[] = {
+    COLUMN(INTEGER, pid),
+    COLUMN(TEXT, what),
+    COLUMN(COUNT, count),
+    COLUMN(TEXT, cause),
+};
+
+static void on_process_end(struct view_run *run, const struct timeline_process *process)
+{
+    const struct timeline_loss *loss;
+
+    for (size_t i = 0; (loss = timeline_loss_at(process->timeline, i)); i++)
+        if (loss->count > 0)
+            view_emit(run, &(struct row){process->pid, amount_from_unsigned(loss->count),
+                                         loss->what, loss->cause});
+}
+
+const struct view losses_view = {
+    .schema = SCHEMA("losses", ""),
+    .purpose = "what could not be recorded, and why",
+    .on_process_end = on_process_end,
+};

@@ -1,0 +1,94 @@
+/* What a view is made of. work/kernels.c is a short one to learn from.
+ *
+ * A view is one file with a `struct row`, its `columns` and a few callbacks. It either emits each
+ * row as it goes, or sums into groups, which become rows at the end. The table sorts them. */
+#ifndef KERNLAP_ANALYSIS_VIEWS_VIEW_H
+#define KERNLAP_ANALYSIS_VIEWS_VIEW_H
+
+#include "analysis/base/amounts.h"
+#include "analysis/base/groups.h"
+#include "analysis/base/item_names.h"
+#include "analysis/table/table.h"
+#include "analysis/trace.h"
+#include "analysis/views/device_time.h"
+
+struct sorter;
+struct view_run;
+
+/* Any callback may be NULL. */
+struct view {
+    struct schema schema;
+    const char *purpose; /* Completes "The view shows", in a line of --help. */
+
+    /* GROUPS_OF(struct row, its last key field), for view_group(). */
+    struct groups row_groups;
+    /* GROUPS_OF(any struct, its last key field), for view_side_group(). */
+    struct groups side_groups;
+    size_t state_bytes;
+
+    /* As in struct timeline_consumer. */
+    void (*on_process_begin)(struct view_run *run, const struct timeline_process *process);
+    void (*on_span_begin)(struct view_run *run, const struct timeline_span *span);
+    void (*on_span)(struct view_run *run, const struct timeline_span *span);
+    void (*on_task)(struct view_run *run, const struct timeline_task *task);
+    void (*on_event)(struct view_run *run, const struct timeline_event *event);
+    void (*on_memory)(struct view_run *run, const struct timeline_memory_change *change);
+    void (*on_record)(struct view_run *run, const struct timeline_record *record);
+    /* After all of a process's other items, in order of time. */
+    void (*on_slice)(struct view_run *run, const struct slice *slice);
+    void (*on_process_end)(struct view_run *run, const struct timeline_process *process);
+
+    /* Lets groups go to disk, for a view whose groups grow in number with the trace: two rows with
+     * one key are then joined by this. Such rows must own no memory. */
+    void (*merge_rows)(void *row, const void *other_row);
+    /* After the last process, and before the groups become rows. */
+    void (*on_end)(struct view_run *run);
+    /* Fills in the columns of a group that depend on its sums. */
+    void (*finish_row)(struct view_run *run, void *row);
+    /* Frees what the groups and the state own, after a failure too. */
+    void (*release)(struct view_run *run);
+};
+
+/* Views that belong together. Each folder here holds one family, and registry.c lists them. */
+struct view_family {
+    const char *title;
+    const struct view *const *views; /* Ends with NULL. */
+};
+
+struct view_run {
+    const struct view *view;
+    struct trace *trace;
+    struct string_pool *strings; /* For text that the view makes. */
+    void *state;                 /* `state_bytes` of the view's own, zeroed at first. */
+    struct groups row_groups, side_groups;
+    struct table *table;
+    struct sorter *spilled_groups;
+    bool is_out_of_memory;
+};
+
+/* Adds a finished row. */
+void view_emit(struct view_run *run, const void *row);
+
+/* Returns the row with the key of `initial_row`; a new one is a copy of it. NULL when out of
+ * memory, which fails the run. With `merge_rows`, the row is valid only until the next call. */
+void *view_group(struct view_run *run, const void *initial_row);
+
+/* The same for what a view keeps beside its rows. */
+void *view_side_group(struct view_run *run, const void *initial);
+
+/* Fails the run as out of memory unless `succeeded`, which it returns. */
+bool view_check(struct view_run *run, bool succeeded);
+
+/* ---- For whoever runs views ---- */
+
+/* End the run even if this fails. */
+enum klap_status view_run_begin(const struct view *view, struct trace *trace,
+                                struct view_run *out_run, struct klap_error *out_error);
+
+/* Completes `run->table`. */
+enum klap_status view_run_finish(struct view_run *run, struct klap_error *out_error);
+
+/* Frees all but `run->table`. */
+void view_run_end(struct view_run *run);
+
+#endif

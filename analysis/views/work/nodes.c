@@ -1,0 +1,110 @@
+#include "analysis/views/work/family.h"
+
+struct row {
+    const char *model, *node;
+    int64_t calls, host_ns, wait_ns, tasks, device_ns, timed;
+    double share;
+    int64_t own_ns;
+    struct busy_time busy;
+};
+
+static const struct column columns[] = {
+    COLUMN(TEXT, model),         COLUMN(TEXT, node),        COLUMN(COUNT, calls),
+    COLUMN(DURATION, host_ns),   COLUMN(DURATION, wait_ns), COLUMN(COUNT, tasks),
+    COLUMN(DURATION, device_ns), COLUMN(SHARE, share),      DETAIL(COUNT, timed),
+};
+
+/* An open span of the current process, and how much of it went to nodes and waits inside. */
+struct frame {
+    int64_t tid, depth;
+    int64_t taken_ns;
+};
+
+struct state {
+    int64_t own_ns;
+};
+
+static struct row *row_of(struct view_run *run, const char *model, const char *node)
+{
+    return view_group(run, &(struct row){.model = model, .node = node, .host_ns = KLAP_NONE});
+}
+
+/* A reported span need not nest, so it has no frame. */
+static struct frame *frame_of(struct view_run *run, const struct timeline_span *span)
+{
+    if (!span || span->is_reported)
+        return NULL;
+    return view_side_group(run, &(struct frame){span->tid, span->depth, 0});
+}
+
+static void on_span(struct view_run *run, const struct timeline_span *span)
+{
+    struct frame *frame = frame_of(run, span);
+    struct frame *outer = frame ? frame_of(run, span->parent) : NULL;
+    int64_t taken_ns = frame ? frame->taken_ns : 0;
+    struct row *row = NULL;
+
+    if (span->kind == KLAP_SPAN_NODE || span->kind == KLAP_SPAN_WAIT)
+        row = row_of(run, span->context.model, span->context.node);
+    if (row) {
+        int64_t duration_ns = elapsed_ns(span->start_ns, span->end_ns);
+        int64_t *sum_ns = span->kind == KLAP_SPAN_NODE ? &row->host_ns : &row->wait_ns;
+        row->calls += span->kind == KLAP_SPAN_NODE;
+        *sum_ns = amount_sum(*sum_ns, elapsed_ns(taken_ns, duration_ns));
+        taken_ns = amount_max(taken_ns, duration_ns);
+    }
+    if (frame)
+        frame->taken_ns = 0;
+    if (outer)
+        outer->taken_ns = amount_sum(outer->taken_ns, taken_ns);
+}
+
+static void on_task(struct view_run *run, const struct timeline_task *task)
+{
+    struct row *row = row_of(run, task->context.model, task->context.node);
+
+    if (!row)
+        return;
+    row->tasks++;
+    row->timed += task->status == TASK_OK;
+}
+
+static void on_slice(struct view_run *run, const struct slice *slice)
+{
+    struct state *state = run->state;
+    struct row *row = row_of(run, slice->origin->model, slice->origin->node);
+
+    if (!row)
+        return;
+    busy_time_add(&row->busy, slice);
+    row->own_ns = amount_sum(row->own_ns, slice->own_ns);
+    state->own_ns = amount_sum(state->own_ns, slice->own_ns);
+}
+
+static void on_process_end(struct view_run *run, const struct timeline_process *process)
+{
+    (void)process;
+    groups_clear(&run->side_groups);
+}
+
+static void finish_row(struct view_run *run, void *group)
+{
+    const struct state *state = run->state;
+    struct row *row = group;
+
+    row->device_ns = busy_time_ns(&row->busy, row->tasks);
+    row->share = row->device_ns == KLAP_NONE ? NAN : amount_share(row->own_ns, state->own_ns);
+}
+
+const struct view nodes_view = {
+    .schema = SCHEMA("nodes", "-device_ns,-host_ns,-tasks"),
+    .purpose = "host, wait and device time of each node",
+    .row_groups = GROUPS_OF(struct row, node),
+    .side_groups = GROUPS_OF(struct frame, depth),
+    .state_bytes = sizeof(struct state),
+    .on_span = on_span,
+    .on_task = on_task,
+    .on_slice = on_slice,
+    .on_process_end = on_process_end,
+    .finish_row = finish_row,
+};

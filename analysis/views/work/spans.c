@@ -1,0 +1,50 @@
+#include "analysis/views/work/family.h"
+
+struct row {
+    int64_t pid, tid, step, start_ns, end_ns, duration_ns, depth, lap;
+    const char *kind, *name, *model, *node, *status, *thread, *device, *queue;
+    bool is_wait;
+};
+
+static const struct column columns[] = {
+    DETAIL(INTEGER, pid),  COLUMN(INTEGER, tid),
+    COLUMN(TEXT, kind),    COLUMN(TEXT, name),
+    DETAIL(TEXT, model),   COLUMN(INTEGER, step),
+    DETAIL(TEXT, node),    COLUMN(TIME, start_ns),
+    DETAIL(TIME, end_ns),  COLUMN(DURATION, duration_ns),
+    COLUMN(TEXT, status),  DETAIL(INTEGER, depth),
+    DETAIL(FLAG, is_wait), DETAIL(TEXT, device),
+    DETAIL(TEXT, queue),   DETAIL(INTEGER, lap),
+    DETAIL(TEXT, thread),
+};
+
+static void on_span(struct view_run *run, const struct timeline_span *span)
+{
+    struct row row = {
+        .pid = span->process->pid,
+        .tid = span->tid,
+        .kind = span_kind_name(span->kind),
+        .name = span->name,
+        .model = span->context.model,
+        .step = span->context.step,
+        .node = span->context.node,
+        .start_ns = span->start_ns,
+        .end_ns = span->end_ns,
+        .duration_ns = elapsed_ns(span->start_ns, span->end_ns),
+        .status = span_status_name(span->status),
+        .depth = span->depth,
+        .is_wait = span->kind == KLAP_SPAN_WAIT,
+        .device = span->queue ? span->queue->device->name : NULL,
+        .queue = span->queue ? span->queue->name : NULL,
+        .lap = span->lap,
+        .thread = timeline_thread_name(span->process->timeline, span->tid),
+    };
+
+    view_emit(run, &row);
+}
+
+const struct view spans_view = {
+    .schema = SCHEMA("spans", "start_ns,depth"),
+    .purpose = "each model, step, node, scope and runtime call on the host",
+    .on_span = on_span,
+};
