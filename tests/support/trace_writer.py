@@ -46,11 +46,11 @@ NO_CONTEXT = {"model": None, "node": None, "step": NONE, "graph": 0, "input_time
 
 
 @functools.cache
-def message_class(full_name, schema="trace"):
-    """The class of a message of proto/SCHEMA.proto, such as "klap.Batch"."""
+def message_class(full_name, schema="trace", folder="proto"):
+    """The class of a message of FOLDER/SCHEMA.proto, such as "klap.Batch"."""
     with tempfile.NamedTemporaryFile() as compiled:
         command = ["protoc", f"-I{SOURCE}", "--include_imports", f"-o{compiled.name}"]
-        subprocess.run([*command, f"proto/{schema}.proto"], check=True)
+        subprocess.run([*command, f"{folder}/{schema}.proto"], check=True)
         files = descriptor_pb2.FileDescriptorSet.FromString(compiled.read())
     return message_factory.GetMessages(files.file)[full_name]
 

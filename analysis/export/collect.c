@@ -1,0 +1,309 @@
+#include "analysis/export/collect.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/base/item_names.h"
+#include "analysis/base/shape.h"
+#include "analysis/export/entry.h"
+
+/* At equal times, spans enclose launches, and a packet is emitted before it is consumed. The low
+ * bits of an order are a span's depth, or a serial number. */
+#define ORDER_LAUNCH (UINT64_C(1) << 60)
+#define ORDER_FINISH_EVENT (UINT64_C(2) << 60)
+#define ORDER_OTHER (UINT64_C(3) << 60)
+
+struct collector {
+    struct collection *collection;
+    struct string_pool *strings;
+    struct sorter *packet_events;
+    struct sheet *sheet; /* Of the process that is being played. */
+    uint64_t impossible_count;
+    uint64_t last_arrow, last_serial;
+    bool is_out_of_memory;
+};
+
+static bool is_drawable(int64_t start_ns, int64_t end_ns)
+{
+    return start_ns >= 0 && start_ns < NEVER_NS && end_ns >= start_ns;
+}
+
+static void add(struct collector *collector, struct sorter *sorter, struct entry *entry)
+{
+    if (!entry->row || !entry->name) {
+        collector->is_out_of_memory = true;
+    } else if (!is_drawable(entry->start_ns, entry->end_ns)) {
+        collector->impossible_count++;
+    } else {
+        entry->process_id = collector->sheet->process.id;
+        if (entry->start_ns < collector->collection->earliest_ns)
+            collector->collection->earliest_ns = entry->start_ns;
+        sorter_add(sorter, entry);
+    }
+}
+
+static void add_host_entry(struct collector *collector, struct host_entry *entry)
+{
+    add(collector, collector->collection->host_entries, &entry->head);
+}
+
+static struct entry instant(enum entry_kind kind, struct row *row, const char *name,
+                            int64_t time_ns)
+{
+    return (struct entry){
+        .kind = kind, .row = row, .name = name, .start_ns = time_ns, .end_ns = time_ns};
+}
+
+static void on_span(void *user, const struct timeline_span *span)
+{
+    struct collector *collector = user;
+    enum track_kind track = span->is_reported ? TRACK_REPORTED : TRACK_THREAD;
+    struct row *row = sheet_thread(collector->sheet, track, span->tid);
+    struct host_entry entry = {
+        .head = instant(ENTRY_SPAN, row, span->name, span->start_ns),
+        .context = span->context,
+        .order = span->depth,
+        .span = {span->queue, span->lap, span->kind, span->status},
+    };
+
+    if (span->status == SPAN_CLOSED)
+        entry.head.end_ns = span->end_ns;
+    else if (span->status == SPAN_OPEN)
+        entry.head.end_ns = NEVER_NS;
+    add_host_entry(collector, &entry);
+}
+
+static void add_launch(struct collector *collector, const struct timeline_task *task,
+                       uint64_t arrow)
+{
+    struct row *row = sheet_thread(collector->sheet, TRACK_THREAD, task->launch_tid);
+    struct host_entry entry = {
+        .head = instant(ENTRY_LAUNCH, row, task->api ? task->api : "launch", task->launch_start_ns),
+        .order = ORDER_LAUNCH,
+        .launch = {task->id, task->kind, task->is_blocking},
+    };
+
+    entry.head.end_ns = task->launch_end_ns;
+    entry.head.arrow = arrow;
+    add_host_entry(collector, &entry);
+}
+
+static void on_task(void *user, const struct timeline_task *task)
+{
+    struct collector *collector = user;
+    bool is_timed = task->status == TASK_OK;
+    enum track_kind track = is_timed ? TRACK_QUEUE : TRACK_UNTIMED;
+    struct row *row = sheet_queue(collector->sheet, track, task->queue);
+    struct task_entry entry = {
+        .head = instant(ENTRY_TASK, row, task->name, task->launch_end_ns),
+        .context = task->context,
+        .id = task->id,
+        .note = task->note,
+        .error_ns = task->error_ns,
+        .bytes = task->bytes,
+        .type = task->type,
+        .kind = task->kind,
+        .direction = task->direction,
+        .status = task->status,
+    };
+
+    if (!shape_of_work(collector->strings, task->global_size, &entry.global_size) ||
+        !shape_of_work(collector->strings, task->local_size, &entry.local_size) ||
+        !shapes_of_task(collector->strings, task, &entry.tensors))
+        collector->is_out_of_memory = true;
+    if (is_timed) {
+        entry.head.start_ns = task->start_ns;
+        entry.head.end_ns = task->end_ns;
+        collector->sheet->process.has_timed_tasks = true;
+    }
+    /* Viewers point an arrow forwards in time, whichever end is which. */
+    if (is_drawable(task->launch_start_ns, task->launch_end_ns) &&
+        is_drawable(entry.head.start_ns, entry.head.end_ns) &&
+        task->launch_start_ns <= entry.head.start_ns)
+        entry.head.arrow = ++collector->last_arrow;
+    add_launch(collector, task, entry.head.arrow);
+    add(collector, collector->collection->task_entries, &entry.head);
+}
+
+static void on_event(void *user, const struct timeline_event *event)
+{
+    struct collector *collector = user;
+    const char *type = event_type_name(event->type);
+    struct row *row = sheet_thread(collector->sheet, TRACK_THREAD, event->tid);
+    struct host_entry entry = {
+        .head = instant(ENTRY_EVENT, row, type ? type : "event", event->time_ns),
+        .context = event->context,
+        .order = (event->is_finish ? ORDER_FINISH_EVENT : ORDER_OTHER) + ++collector->last_serial,
+        .event = {event->stream, event->packet_timestamp, event->data, event->is_finish},
+    };
+
+    /* A packet that is queued has not been consumed yet. */
+    if (event->stream && event->packet_timestamp != KLAP_NONE &&
+        event->type != KLAP_EVENT_PACKET_QUEUED)
+        add(collector, collector->packet_events, &entry.head);
+    else
+        add_host_entry(collector, &entry);
+}
+
+static void on_memory(void *user, const struct timeline_memory_change *change)
+{
+    struct collector *collector = user;
+    const struct timeline_allocation *allocation = change->allocation;
+
+    if (change->kind == MEMORY_LIVE_AT_END)
+        return;
+    const char *model = change->kind == MEMORY_RESERVED ? NULL : allocation->owner.model;
+    struct counter *counter =
+        sheet_memory(collector->sheet, allocation->device, allocation->pool, model);
+    if (!counter) {
+        collector->is_out_of_memory = true;
+        return;
+    }
+
+    uint64_t bytes = (uint64_t)allocation->bytes;
+    if (model)
+        bytes = (uint64_t)counter->bytes + (change->kind == MEMORY_FREED ? -bytes : bytes);
+    counter->bytes = (int64_t)bytes;
+    /* Threads may stamp their changes out of order, but the totals hold only in order. */
+    if (change->time_ns > counter->changed_ns)
+        counter->changed_ns = change->time_ns;
+
+    struct host_entry entry = {
+        .head = instant(ENTRY_COUNTER, counter->row, counter->row->track.name, counter->changed_ns),
+        .order = ORDER_OTHER + ++collector->last_serial,
+        .counter_bytes = counter->bytes,
+    };
+    add_host_entry(collector, &entry);
+}
+
+static void add_note(struct collector *collector, const char *category, const char *text)
+{
+    int64_t start_ns = collector->sheet->process.source->start_ns;
+    struct host_entry entry = {
+        .head =
+            instant(ENTRY_NOTE, sheet_notes(collector->sheet), text, start_ns > 0 ? start_ns : 0),
+        .order = ORDER_OTHER + ++collector->last_serial,
+        .note_category = category,
+    };
+
+    add_host_entry(collector, &entry);
+}
+
+static void add_loss(struct collector *collector, const struct timeline_loss *loss)
+{
+    add_note(collector, "loss",
+             string_pool_format(collector->strings, "Lost %" PRIu64 " %s: %s", loss->count,
+                                loss->what, loss->cause));
+}
+
+static void on_process_begin(void *user, const struct timeline_process *process)
+{
+    struct collector *collector = user;
+
+    collector->impossible_count = 0;
+    collector->sheet = collector->collection->sheets;
+    while (collector->sheet->process.source->timeline != process->timeline)
+        collector->sheet++;
+}
+
+static void on_process_end(void *user, const struct timeline_process *process)
+{
+    struct collector *collector = user;
+    const struct timeline_loss *loss;
+    const struct timeline_backend *backend;
+    const char *notice;
+
+    for (size_t i = 0; (loss = timeline_loss_at(process->timeline, i)); i++)
+        add_loss(collector, loss);
+    if (collector->impossible_count)
+        add_loss(collector, &(struct timeline_loss){
+                                "items of this export",
+                                "their times are negative, or end before they start",
+                                collector->impossible_count,
+                            });
+    for (size_t i = 0; (notice = timeline_notice_at(process->timeline, i)); i++)
+        add_note(collector, "notice", notice);
+    for (size_t i = 0; (backend = timeline_backend_at(process->timeline, i)); i++)
+        if (backend->failure)
+            add_note(collector, "notice",
+                     string_pool_format(collector->strings, "The backend %s did not start: %s",
+                                        backend->name, backend->failure));
+    if (process->ending == PROCESS_UNFINISHED)
+        add_note(collector, "notice",
+                 "The recording did not finish, so its last records may be missing.");
+}
+
+static int compare_packets(const struct host_entry *left, const struct host_entry *right)
+{
+    int order = COMPARE(left->head.process_id, right->head.process_id);
+
+    if (!order)
+        order = COMPARE(left->context.graph, right->context.graph);
+    if (!order && left->event.stream != right->event.stream)
+        order = strcmp(left->event.stream, right->event.stream);
+    return order ? order : COMPARE(left->event.packet_timestamp, right->event.packet_timestamp);
+}
+
+static int compare_packet_events(const void *left_entry, const void *right_entry, void *user)
+{
+    const struct host_entry *left = left_entry, *right = right_entry;
+    int order = compare_packets(left, right);
+
+    (void)user;
+    if (!order)
+        order = COMPARE(left->head.start_ns, right->head.start_ns);
+    return order ? order : COMPARE(left->order, right->order);
+}
+
+/* Gives each start event an arrow from the last finish event that emitted its packet. */
+static void link_packets(struct collector *collector)
+{
+    struct sorter *host_entries = collector->collection->host_entries;
+    struct host_entry emitter = {0};
+    const struct host_entry *next;
+
+    while ((next = sorter_next(collector->packet_events))) {
+        struct host_entry entry = *next;
+
+        if (entry.event.is_finish) {
+            emitter = entry;
+        } else if (emitter.event.is_finish && compare_packets(&emitter, &entry) == 0) {
+            emitter.head.arrow = entry.head.arrow = ++collector->last_arrow;
+            sorter_add(host_entries, &emitter);
+        }
+        sorter_add(host_entries, &entry);
+    }
+}
+
+enum klap_status collect(struct trace *trace, struct collection *collection,
+                         struct klap_error *out_error)
+{
+    struct collector collector = {
+        .collection = collection,
+        .strings = trace_strings(trace),
+        .packet_events = sorter_create(&(struct sorter_options){
+            .record_bytes = sizeof(struct host_entry), .compare = compare_packet_events}),
+    };
+    struct timeline_consumer consumer = {
+        .user = &collector,
+        .on_process_begin = on_process_begin,
+        .on_span = on_span,
+        .on_task = on_task,
+        .on_event = on_event,
+        .on_memory = on_memory,
+        .on_process_end = on_process_end,
+    };
+
+    if (!collector.packet_events)
+        return KLAP_NO_MEMORY;
+    collection->earliest_ns = NEVER_NS;
+    enum klap_status status = trace_play(trace, &consumer, out_error);
+    if (status == KLAP_OK) {
+        link_packets(&collector);
+        status = sorter_status(collector.packet_events, out_error);
+    }
+    if (collection->earliest_ns == NEVER_NS)
+        collection->earliest_ns = 0;
+    sorter_destroy(collector.packet_events);
+    return status == KLAP_OK && collector.is_out_of_memory ? KLAP_NO_MEMORY : status;
+}

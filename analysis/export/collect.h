@@ -1,0 +1,20 @@
+/* Plays a trace once, and turns its items into entries with rows and arrows. */
+#ifndef KERNLAP_ANALYSIS_EXPORT_COLLECT_H
+#define KERNLAP_ANALYSIS_EXPORT_COLLECT_H
+
+#include "analysis/base/sorter.h"
+#include "analysis/export/sheet.h"
+#include "analysis/trace.h"
+
+struct collection {
+    struct sheet *sheets; /* One for each process. */
+    size_t sheet_count;
+    struct sorter *host_entries, *task_entries;
+    int64_t earliest_ns;
+};
+
+/* Takes a collection with its sheets and empty sorters, and fills the rest. */
+enum klap_status collect(struct trace *trace, struct collection *collection,
+                         struct klap_error *out_error);
+
+#endif

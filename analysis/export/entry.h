@@ -1,0 +1,72 @@
+/* What is kept of a timeline's item while it waits in a sorter to become a mark. */
+#ifndef KERNLAP_ANALYSIS_EXPORT_ENTRY_H
+#define KERNLAP_ANALYSIS_EXPORT_ENTRY_H
+
+#include "analysis/export/row.h"
+
+enum entry_kind { ENTRY_SPAN, ENTRY_LAUNCH, ENTRY_TASK, ENTRY_EVENT, ENTRY_COUNTER, ENTRY_NOTE };
+
+/* The head of both kinds of entry. */
+struct entry {
+    struct row *row;
+    int64_t start_ns, end_ns;
+    const char *name;
+    uint64_t arrow; /* Or 0. It leaves a launch or a finish event, and reaches anything else. */
+    uint32_t process_id;
+    enum entry_kind kind;
+};
+
+struct host_entry {
+    struct entry head;
+    struct timeline_context context;
+    /* Orders entries of equal times. Those that agree in it too are copies of one launch or event,
+     * each with another arrow, and become one mark. */
+    uint64_t order;
+    union {
+        struct {
+            const struct timeline_queue *queue;
+            int64_t lap;
+            enum klap_span_kind kind;
+            enum span_status status;
+        } span;
+        struct {
+            uint64_t task_id;
+            enum klap_task_kind kind;
+            bool is_blocking;
+        } launch;
+        struct {
+            const char *stream;
+            int64_t packet_timestamp, data;
+            bool is_finish;
+        } event;
+        int64_t counter_bytes;
+        const char *note_category;
+    };
+};
+
+struct task_entry {
+    struct entry head;
+    struct timeline_context context;
+    uint64_t id;
+    const char *note, *global_size, *local_size, *tensors;
+    int64_t error_ns, bytes;
+    enum klap_event_type type;
+    enum klap_task_kind kind;
+    enum klap_direction direction;
+    enum task_status status;
+};
+
+/* Holds what a mark points to. */
+struct mark_buffer {
+    struct mark mark;
+    struct arg args[MARK_MAX_ARGS];
+};
+
+/* These leave out the mark's track and its outgoing arrows. `copies` counts the merged entries. */
+void host_entry_describe(const struct host_entry *entry, size_t copies,
+                         struct mark_buffer *out_buffer);
+void task_entry_describe(const struct task_entry *entry, struct mark_buffer *out_buffer);
+
+bool host_entry_starts_arrow(const struct host_entry *entry);
+
+#endif

@@ -1,0 +1,244 @@
+#include "analysis/export/layout.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/export/collect.h"
+#include "analysis/export/entry.h"
+
+/* Linux gives out no pid this high. */
+enum { FIRST_SPARE_PID = 1 << 22 };
+
+struct layout {
+    struct collection collection;
+    const struct host_entry *next_host_entry;
+    const struct task_entry *next_task_entry;
+    ARRAY(uint64_t) arrows;
+    uint32_t last_id;
+};
+
+static int compare_entries(const void *left_entry, const void *right_entry, void *user)
+{
+    const struct entry *left = left_entry, *right = right_entry;
+
+    (void)user;
+    if (left->process_id != right->process_id)
+        return COMPARE(left->process_id, right->process_id);
+    if (left->start_ns != right->start_ns)
+        return COMPARE(left->start_ns, right->start_ns);
+    return COMPARE(right->end_ns, left->end_ns);
+}
+
+static int compare_host_entries(const void *left_entry, const void *right_entry, void *user)
+{
+    const struct host_entry *left = left_entry, *right = right_entry;
+    int order = compare_entries(left, right, user);
+
+    if (!order)
+        order = COMPARE(left->order, right->order);
+    return order ? order : COMPARE(left->head.row->track.tid, right->head.row->track.tid);
+}
+
+/* As an unsigned number, an absent rank is the highest. The ids are still in the trace's order. */
+static int compare_sheets(const void *left_sheet, const void *right_sheet)
+{
+    const struct drawn_process *left = &((const struct sheet *)left_sheet)->process;
+    const struct drawn_process *right = &((const struct sheet *)right_sheet)->process;
+    int order = COMPARE((uint64_t)left->source->rank, (uint64_t)right->source->rank);
+
+    return order ? order : COMPARE(left->id, right->id);
+}
+
+/* Hosts have pids in common, and so have a process's images before and after exec. */
+static int32_t unique_pid(const struct sheet *sheets, size_t index)
+{
+    int64_t pid = sheets[index].process.source->pid;
+    bool is_usable = pid > 0 && pid < FIRST_SPARE_PID;
+
+    for (size_t i = 0; i < index && is_usable; i++)
+        is_usable = sheets[i].process.pid != pid;
+    return (int32_t)(is_usable ? pid : FIRST_SPARE_PID + (int64_t)index);
+}
+
+static const char *process_name(const struct sheet *sheet)
+{
+    const struct timeline_process *source = sheet->process.source;
+    const char *name = source->program ? source->program : "process";
+
+    if (source->rank >= 0)
+        name = string_pool_format(sheet->strings, "%s, rank %" PRId64, name, source->rank);
+    if (name && source->host && (source->rank >= 0 || sheet->process.pid != source->pid))
+        name = string_pool_format(sheet->strings, "%s on %s", name, source->host);
+    if (name && sheet->process.pid != source->pid)
+        name = string_pool_format(sheet->strings, "%s (pid %" PRId64 ")", name, source->pid);
+    return name;
+}
+
+static bool add_sheets(struct layout *layout, struct trace *trace)
+{
+    size_t count = 0;
+
+    while (trace_process_at(trace, count))
+        count++;
+    struct sheet *sheets = layout->collection.sheets = calloc(count + 1, sizeof *sheets);
+    if (!sheets)
+        return false;
+    layout->collection.sheet_count = count;
+    for (size_t i = 0; i < count; i++)
+        sheets[i] = (struct sheet){
+            .process = {.source = trace_process_at(trace, i), .id = (uint32_t)i},
+            .strings = trace_strings(trace),
+        };
+    qsort(sheets, count, sizeof *sheets, compare_sheets);
+    for (size_t i = 0; i < count; i++) {
+        sheets[i].process.id = ++layout->last_id;
+        sheets[i].process.pid = unique_pid(sheets, i);
+        sheets[i].process.name = process_name(&sheets[i]);
+        if (!sheets[i].process.name)
+            return false;
+    }
+    return true;
+}
+
+static enum klap_status check(const struct layout *layout, enum klap_status status,
+                              struct klap_error *out_error)
+{
+    if (status == KLAP_NO_MEMORY)
+        return klap_error_set(out_error, status, "out of memory while laying out the timeline");
+    if (status == KLAP_OK && !layout->next_host_entry)
+        status = sorter_status(layout->collection.host_entries, out_error);
+    if (status == KLAP_OK && !layout->next_task_entry)
+        status = sorter_status(layout->collection.task_entries, out_error);
+    return status;
+}
+
+static enum klap_status fill(struct layout *layout, struct trace *trace,
+                             struct klap_error *out_error)
+{
+    struct collection *collection = &layout->collection;
+
+    collection->host_entries = sorter_create(&(struct sorter_options){
+        .record_bytes = sizeof(struct host_entry), .compare = compare_host_entries});
+    collection->task_entries = sorter_create(&(struct sorter_options){
+        .record_bytes = sizeof(struct task_entry), .compare = compare_entries});
+    if (!collection->host_entries || !collection->task_entries || !add_sheets(layout, trace))
+        return KLAP_NO_MEMORY;
+
+    enum klap_status status = collect(trace, collection, out_error);
+    if (status == KLAP_OK) {
+        layout->next_host_entry = sorter_next(collection->host_entries);
+        layout->next_task_entry = sorter_next(collection->task_entries);
+    }
+    return status;
+}
+
+enum klap_status layout_create(struct trace *trace, struct layout **out_layout,
+                               struct klap_error *out_error)
+{
+    struct layout *layout = calloc(1, sizeof *layout);
+    enum klap_status status = layout ? fill(layout, trace, out_error) : KLAP_NO_MEMORY;
+
+    status = check(layout, status, out_error);
+    if (status != KLAP_OK) {
+        layout_destroy(layout);
+        layout = NULL;
+    }
+    *out_layout = layout;
+    return status;
+}
+
+void layout_destroy(struct layout *layout)
+{
+    if (!layout)
+        return;
+    for (size_t i = 0; i < layout->collection.sheet_count; i++)
+        sheet_clear(&layout->collection.sheets[i]);
+    free(layout->collection.sheets);
+    sorter_destroy(layout->collection.host_entries);
+    sorter_destroy(layout->collection.task_entries);
+    free(layout->arrows.items);
+    free(layout);
+}
+
+int64_t layout_earliest_ns(const struct layout *layout)
+{
+    return layout->collection.earliest_ns;
+}
+
+const struct drawn_process *layout_process_at(const struct layout *layout, size_t index)
+{
+    return index < layout->collection.sheet_count ? &layout->collection.sheets[index].process
+                                                  : NULL;
+}
+
+/* One call, such as a Vulkan submit, may launch many tasks, and a packet may have many consumers.
+ */
+static bool is_copy(const struct host_entry *entry, const struct host_entry *other)
+{
+    return other && entry->head.kind != ENTRY_SPAN && entry->head.row == other->head.row &&
+           entry->head.name == other->head.name && compare_host_entries(entry, other, NULL) == 0;
+}
+
+static enum klap_status draw_host_entry(struct layout *layout, const struct canvas *canvas)
+{
+    struct host_entry entry = *layout->next_host_entry;
+    struct mark_buffer buffer;
+    size_t copies = 0;
+
+    layout->arrows.count = 0;
+    do {
+        if (host_entry_starts_arrow(layout->next_host_entry) &&
+            !ARRAY_PUSH(&layout->arrows, layout->next_host_entry->head.arrow))
+            return KLAP_NO_MEMORY;
+        copies++;
+        layout->next_host_entry = sorter_next(layout->collection.host_entries);
+    } while (is_copy(&entry, layout->next_host_entry));
+
+    host_entry_describe(&entry, copies, &buffer);
+    buffer.mark.arrows_out = layout->arrows.items;
+    buffer.mark.arrow_out_count = layout->arrows.count;
+    return row_draw(entry.head.row, &buffer.mark, canvas, &layout->last_id);
+}
+
+static enum klap_status draw_task_entry(struct layout *layout, const struct canvas *canvas)
+{
+    struct row *row = layout->next_task_entry->head.row;
+    struct mark_buffer buffer;
+
+    task_entry_describe(layout->next_task_entry, &buffer);
+    layout->next_task_entry = sorter_next(layout->collection.task_entries);
+    return row_draw(row, &buffer.mark, canvas, &layout->last_id);
+}
+
+static void skip_to_process(struct layout *layout, uint32_t id)
+{
+    while (layout->next_host_entry && layout->next_host_entry->head.process_id < id)
+        layout->next_host_entry = sorter_next(layout->collection.host_entries);
+    while (layout->next_task_entry && layout->next_task_entry->head.process_id < id)
+        layout->next_task_entry = sorter_next(layout->collection.task_entries);
+}
+
+enum klap_status layout_draw(struct layout *layout, size_t index, const struct canvas *canvas,
+                             struct klap_error *out_error)
+{
+    struct sheet *sheet = &layout->collection.sheets[index];
+    uint32_t id = sheet->process.id;
+    enum klap_status status = KLAP_OK;
+
+    skip_to_process(layout, id);
+    while (status == KLAP_OK) {
+        const struct host_entry *host = layout->next_host_entry;
+        const struct task_entry *task = layout->next_task_entry;
+        bool has_host = host && host->head.process_id == id;
+        bool has_task = task && task->head.process_id == id;
+
+        if (has_host && (!has_task || host->head.start_ns <= task->head.start_ns))
+            status = draw_host_entry(layout, canvas);
+        else if (has_task)
+            status = draw_task_entry(layout, canvas);
+        else
+            break;
+    }
+    sheet_finish(sheet, canvas);
+    return check(layout, status == KLAP_WRONG_STATE ? KLAP_OK : status, out_error);
+}

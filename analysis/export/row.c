@@ -1,0 +1,86 @@
+#include "analysis/export/row.h"
+
+#include <stdlib.h>
+
+/* Perfetto drops slices that are nested much deeper. */
+enum { MAX_DEPTH = 250 };
+
+struct lane {
+    struct track track;
+    ARRAY(int64_t) ends_ns; /* Of the slices that have begun and not ended, outermost first. */
+};
+
+static void end_slices_until(struct lane *lane, int64_t time_ns, const struct canvas *canvas)
+{
+    while (lane->ends_ns.count) {
+        int64_t end_ns = lane->ends_ns.items[lane->ends_ns.count - 1];
+
+        if (end_ns > time_ns || end_ns == NEVER_NS)
+            return;
+        lane->ends_ns.count--;
+        if (canvas->on_slice_end)
+            canvas->on_slice_end(canvas->user, &lane->track, end_ns);
+    }
+}
+
+static bool fits(const struct lane *lane, const struct mark *mark)
+{
+    size_t depth = lane->ends_ns.count;
+
+    /* A task that runs during another is no part of it, so a queue's slices never nest. */
+    return depth == 0 || (lane->track.kind != TRACK_QUEUE && depth < MAX_DEPTH &&
+                          mark->end_ns <= lane->ends_ns.items[depth - 1]);
+}
+
+static struct lane *find_lane(struct row *row, const struct mark *mark, const struct canvas *canvas)
+{
+    for (size_t i = 0; i < row->lanes.count; i++) {
+        struct lane *lane = &row->lanes.items[i];
+
+        end_slices_until(lane, mark->start_ns, canvas);
+        if (fits(lane, mark))
+            return lane;
+    }
+    return NULL;
+}
+
+static struct lane *add_lane(struct row *row, uint32_t id, const struct canvas *canvas)
+{
+    struct lane lane = {.track = row->track};
+
+    lane.track.id = id;
+    lane.track.lane = (uint32_t)row->lanes.count;
+    if (lane.track.lane > 0)
+        lane.track.tid = 0;
+    if (!ARRAY_PUSH(&row->lanes, lane))
+        return NULL;
+    canvas->on_track(canvas->user, &lane.track);
+    return &row->lanes.items[lane.track.lane];
+}
+
+enum klap_status row_draw(struct row *row, struct mark *mark, const struct canvas *canvas,
+                          uint32_t *last_id)
+{
+    bool is_slice = mark->shape == MARK_SLICE || mark->shape == MARK_OPEN_SLICE;
+    struct lane *lane = find_lane(row, mark, canvas);
+
+    if (!lane)
+        lane = add_lane(row, ++*last_id, canvas);
+    if (!lane || (is_slice && !ARRAY_PUSH(&lane->ends_ns, mark->end_ns)))
+        return KLAP_NO_MEMORY;
+    mark->track = &lane->track;
+    return canvas->on_mark(canvas->user, mark) ? KLAP_OK : KLAP_WRONG_STATE;
+}
+
+void row_finish(struct row *row, const struct canvas *canvas)
+{
+    for (size_t i = 0; i < row->lanes.count; i++)
+        end_slices_until(&row->lanes.items[i], NEVER_NS, canvas);
+}
+
+void row_clear(struct row *row)
+{
+    for (size_t i = 0; i < row->lanes.count; i++)
+        free(row->lanes.items[i].ends_ns.items);
+    free(row->lanes.items);
+}

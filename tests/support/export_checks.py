@@ -1,0 +1,166 @@
+"""What any reader must find in a timeline export of `export_scene.write_scene`.
+
+A test module inherits `SceneChecks` and supplies the fixture `drawing`."""
+
+from dataclasses import dataclass, field
+
+from support.export_scene import BASE_NS, ODD_NAME_REPAIRED
+
+
+@dataclass
+class Slice:
+    """An instant has a duration of 0, and a slice that never ends has None."""
+
+    pid: int
+    track: str
+    lane: object
+    name: str
+    category: str
+    start_ns: int
+    duration_ns: int | None
+    depth: int
+    args: dict
+
+
+@dataclass
+class Drawing:
+    slices: list = field(default_factory=list)
+    arrows: list = field(default_factory=list)  # Pairs of slices.
+    counters: dict = field(default_factory=dict)  # Name: pairs of a time and a value.
+    processes: dict = field(default_factory=dict)  # Pid: name.
+
+    def named(self, name):
+        (found,) = (each for each in self.slices if each.name == name)
+        return found
+
+    def on_track(self, track):
+        """(name, start, duration, depth) of each slice, with times relative to the scene's."""
+        return sorted(
+            (
+                (each.name, each.start_ns - BASE_NS, each.duration_ns, each.depth)
+                for each in self.slices
+                if each.track == track and each.pid == 100
+            ),
+            key=lambda row: (row[1], row[3]),
+        )
+
+
+class SceneChecks:
+    def test_spans_and_launches_nest_on_their_thread(self, drawing):
+        assert drawing.on_track("main") == [
+            ("cnn", 1000, 8000, 0),
+            ("step", 1000, 8000, 1),
+            ("conv", 2000, 1000, 2),
+            ("enqueue", 2100, 100, 3),
+            ("fetch", 2200, 100, 3),
+            ("finish", 3000, 1600, 2),
+            (ODD_NAME_REPAIRED, 5000, 1, 2),
+        ]
+        assert drawing.named("finish").args["queue"] == "in order"
+
+    def test_tasks_that_touch_share_a_lane(self, drawing):
+        assert drawing.on_track("gpu: in order") == [
+            ("gemm", 2500, 1500, 0),
+            ("read", 4000, 500, 0),
+        ]
+        assert drawing.named("gemm").lane == drawing.named("read").lane
+
+    def test_a_task_says_whose_it_is_and_how_exact(self, drawing):
+        args = dict(drawing.named("gemm").args)
+        assert 0 <= args.pop("error_ns") <= 10
+        assert args == {
+            "task": 1,
+            "type": "GPU_TASK",
+            "model": "cnn",
+            "step": 7,
+            "node": "conv",
+            "global_size": "[64,32]",
+            "local_size": "[8,8]",
+            "tensors": "float32[2,3]",
+        }
+        read = drawing.named("read")
+        assert (read.category, read.args["bytes"]) == ("copy", 512)
+        assert read.args["direction"] == "device_to_host"
+
+    def test_overlapping_tasks_get_lanes_and_never_nest(self, drawing):
+        assert drawing.on_track("gpu: any order") == [
+            ("a", 11000, 3000, 0),
+            ("b", 12000, 3000, 0),
+            ("c", 12500, 500, 0),
+            ("d", 14000, 2000, 0),
+        ]
+        a, b, c, d = (drawing.named(name).lane for name in "abcd")
+        assert len({a, b, c}) == 3
+        assert d == a
+
+    def test_reported_spans_that_cross_keep_their_times(self, drawing):
+        assert drawing.on_track("submitter 1001 (reported spans)") == [
+            ("first", 10000, 2000, 0),
+            ("second", 11000, 2000, 0),
+        ]
+
+    def test_one_call_with_many_tasks_is_one_slice(self, drawing):
+        assert drawing.on_track("submitter") == [("submit", 10000, 500, 0)]
+        assert drawing.named("submit").args == {"tasks": 4}
+
+    def test_every_task_has_an_arrow_from_its_launch(self, drawing):
+        arrows = [pair for pair in drawing.arrows if pair[0].category == "launch"]
+        assert sorted((head.name, tail.start_ns - BASE_NS) for tail, head in arrows) == [
+            *((name, 10000) for name in "abcd"),
+            ("failed task", 22000),
+            ("gemm", 2100),
+            ("pending task", 23000),
+            ("read", 2200),
+            ("untimed task", 21000),
+        ]
+
+    def test_a_packet_has_an_arrow_to_each_of_its_consumers(self, drawing):
+        arrows = [pair for pair in drawing.arrows if pair[0].category != "launch"]
+        assert sorted((tail.args["node"], head.args["node"]) for tail, head in arrows) == [
+            ("camera", "detect"),
+            ("camera", "track"),
+        ]
+        events = [each for each in drawing.slices if each.category == "event"]
+        assert len(events) == 9
+        assert int(arrows[0][0].args["data"]) == 2**60 + 1
+
+    def test_a_task_without_times_has_no_length_and_is_off_its_queue(self, drawing):
+        assert drawing.on_track("gpu: troubled") == []
+        assert drawing.on_track("gpu: troubled (no device times; shown at launch)") == [
+            ("untimed task", 21100, 0, 0),
+            ("failed task", 22100, 0, 0),
+            ("pending task", 23100, 0, 0),
+        ]
+        args = drawing.named("failed task").args
+        assert (args["status"], args["note"]) == ("failed", "why failed")
+        assert "error_ns" not in args
+
+    def test_an_open_span_gets_no_end(self, drawing):
+        assert drawing.on_track("stuck") == [
+            ("never ends", 20000, None, 0),
+            *(("enqueue", start, 100, 1) for start in (21000, 22000, 23000)),
+        ]
+        assert drawing.named("never ends").args["status"] == "open"
+
+    def test_losses_and_notices_are_on_a_track(self, drawing):
+        names = {name for name, *_ in drawing.on_track("Losses and notices")}
+        assert names >= {"Lost 12 widgets: of a test", "Mind the gap."}
+
+    def test_each_model_and_pool_has_a_memory_counter(self, drawing):
+        assert {
+            name: [(time - BASE_NS, value) for time, value in samples]
+            for name, samples in drawing.counters.items()
+        } == {
+            "Memory of cnn on gpu": [(2400, 4096), (2600, 5120), (8000, 1024)],
+            "Memory of mlp on gpu": [(9100, 300)],
+            "Memory reserved in arena on gpu": [(9200, 2048)],
+            "Memory of mlp in arena on gpu": [(9300, 100)],
+        }
+
+    def test_processes_with_one_pid_stay_apart(self, drawing):
+        twin = drawing.named("same pid")
+        assert (twin.track, twin.depth) == ("main", 0)
+        assert drawing.processes == {
+            100: "program, rank 0 on alpha",
+            twin.pid: "program, rank 1 on beta (pid 100)",
+        }
