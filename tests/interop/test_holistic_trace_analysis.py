@@ -1,0 +1,49 @@
+"""Holistic Trace Analysis computes from a two-rank export what `write_ranks` planted."""
+
+import pytest
+from hta.trace_analysis import TraceAnalysis
+
+from support.export_scene import write_ranks
+from support.product import kernlap
+
+
+@pytest.fixture(scope="module")
+def analysis(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ranks")
+    kernlap("export", write_ranks(folder / "trace"), "--format", "hta", "-o", folder / "hta")
+    return TraceAnalysis(trace_dir=str(folder / "hta"), include_last_profiler_step=True)
+
+
+def table(frame, *columns):
+    return sorted(frame[list(columns)].itertuples(index=False, name=None))
+
+
+def test_temporal_breakdown(analysis):
+    frame = analysis.get_temporal_breakdown(visualize=False)
+    columns = ("kernel_time(us)", "compute_time(us)", "non_compute_time(us)", "idle_time(us)")
+    assert table(frame, "rank", *columns) == [(0, 2800, 600, 450, 1750), (1, 2800, 1200, 450, 1150)]
+
+
+def test_kernel_breakdown(analysis):
+    types, kernels = analysis.get_gpu_kernel_breakdown(visualize=False, include_memory_kernels=True)
+    assert {name: total for name, total in table(types, "kernel_type", "sum") if total} == {
+        "COMMUNICATION": 600,
+        "COMPUTATION": 1800,
+        "MEMORY": 300,
+    }
+    gemm = kernels[kernels["name"] == "gemm"]
+    assert table(gemm, "rank", "sum (us)", "mean (us)") == [(0, 600, 200), (1, 1200, 400)]
+
+
+def test_idle_breakdown(analysis):
+    frame, _ = analysis.get_idle_time_breakdown(ranks=[0, 1], visualize=False)
+    assert frame.groupby("rank")["idle_time"].sum().to_dict() == {0: 1750, 1: 1150}
+    # Only a step's first task is launched after the task before it has ended.
+    host_waits = frame[frame["idle_category"] == "host_wait"]
+    assert table(host_waits, "rank", "idle_time") == [(0, 400), (1, 400)]
+
+
+def test_launches_are_linked_to_their_tasks(analysis):
+    frame = analysis.get_cuda_kernel_launch_stats(ranks=[1], visualize=False)[1]
+    delays = [(0, 640), (50, 80), (100, 720), (400, 160)]
+    assert table(frame, "gpu_duration", "launch_delay") == sorted(delays * 3)
