@@ -1,4 +1,4 @@
-"""Classifies noise with a small network in two stages on OpenCV DNN's OpenCL target, annotated for kernlap.
+"""Runs a small two-stage classifier on OpenCV DNN's OpenCL target, annotated for kernlap.
 
     kernlap record -o run -- python3 classify.py --frames 20
     kernlap report run

@@ -1,4 +1,4 @@
-"""Reads both timeline formats strictly. tests/interop puts the same questions to Perfetto itself."""
+"""Reads both timeline formats strictly. tests/interop asks the same of Perfetto itself."""
 
 import collections
 import json

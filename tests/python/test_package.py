@@ -200,3 +200,17 @@ def test_the_opencv_example_credits_every_kernel_to_a_node(trace):
         ("classifier", step, node) for step in range(3) for node in ("backbone", "head")
     }
     assert "[1,8,24,24]" in {row["shape"] for row in view(trace, "tensors")}
+
+
+def test_a_described_buffer_gives_its_shape_to_launches(trace):
+    source = """
+        import cv2, numpy
+
+        array = numpy.ones((4, 16), "float32")
+        buffer = cv2.UMat(array)
+        kernlap.describe_buffer(buffer.handle(cv2.ACCESS_READ), array, name="ones")
+        cv2.sqrt(buffer).get()
+    """
+    env = environment(OPENCV_OPENCL_DEVICE=":ALL:0")
+    record(trace, *python(source), settings={"shapes": "on"}, env=env)
+    assert [(row["name"], row["shape"]) for row in view(trace, "tensors")] == [("ones", "[4,16]")]
