@@ -25,6 +25,7 @@ struct clock_fit {
     struct clock_spec spec;
     uint64_t malformed_samples;
     struct extent extents[CLOCK_SOURCE_COUNT];
+    unsigned present; /* The sources seen so far. Only their subsets have a history. */
     struct history histories[SOURCE_SETS];
 
     bool is_judged; /* The next three are up to date. */
@@ -53,13 +54,10 @@ struct clock_fit *clock_fit_create(const struct clock_spec *spec)
     fit->spec = *spec;
     for (int source = 0; source < CLOCK_SOURCE_COUNT; source++)
         fit->extents[source] = (struct extent){0, UINT64_MAX, 0, RANGE_NONE, INFINITY};
-    for (int set = 0; set < SOURCE_SETS; set++) {
-        if (!history_init(&fit->histories[set], UINT64_MAX >> (64 - usable.valid_bits), &rate)) {
-            clock_fit_destroy(fit);
-            return NULL;
-        }
-    }
-    return fit;
+    if (history_init(&fit->histories[0], UINT64_MAX >> (64 - usable.valid_bits), &rate))
+        return fit;
+    free(fit);
+    return NULL;
 }
 
 void clock_fit_destroy(struct clock_fit *fit)
@@ -98,6 +96,27 @@ static bool has_source(unsigned set, int source)
     return source == CLOCK_CAUSAL || set & 1U << source;
 }
 
+static bool has_history(const struct clock_fit *fit, unsigned set)
+{
+    return (set & ~fit->present) == 0;
+}
+
+/* Until a source's first sample, the histories with it are the same as those without. */
+static bool introduce(struct clock_fit *fit, enum clock_source source)
+{
+    for (unsigned set = 0; set < SOURCE_SETS; set++) {
+        if (!has_history(fit, set))
+            continue;
+        struct history *history = &fit->histories[set | 1U << source];
+
+        history_free(history); /* An earlier try may have run out of memory. */
+        if (!history_copy(history, &fit->histories[set]))
+            return false;
+    }
+    fit->present |= 1U << source;
+    return true;
+}
+
 bool clock_fit_add(struct clock_fit *fit, enum clock_source source,
                    const struct clock_reading *sample)
 {
@@ -108,10 +127,12 @@ bool clock_fit_add(struct clock_fit *fit, enum clock_source source,
         fit->malformed_samples++;
         return true;
     }
+    if (!has_source(fit->present, source) && !introduce(fit, source))
+        return false;
     fit->is_judged = false;
     extend(&fit->extents[source], sample);
     for (unsigned set = 0; set < SOURCE_SETS; set++)
-        if (has_source(set, source))
+        if (has_history(fit, set) && has_source(set, source))
             ok = history_add(&fit->histories[set], source, sample) && ok;
     return ok;
 }
@@ -128,7 +149,8 @@ bool clock_fit_reset(struct clock_fit *fit, int64_t after_ns, int64_t before_ns)
     for (unsigned set = 0; set < SOURCE_SETS; set++) {
         struct history *history = &fit->histories[set];
 
-        ok = history_reset(history, reading_first_ns(&when), reading_last_ns(&when)) && ok;
+        if (has_history(fit, set))
+            ok = history_reset(history, reading_first_ns(&when), reading_last_ns(&when)) && ok;
     }
     return ok;
 }
@@ -158,12 +180,27 @@ static bool is_lying(const struct clock_fit *fit, enum clock_source source, unsi
     uint64_t witnesses = samples_in(fit, set), own = with->rejected[source];
     bool is_mostly_rejected = 2 * own > fit->extents[source].samples;
     bool displaces_others = rejected_in(with) - own > rejected_in(without) + witnesses / 50;
-    /* Two clocks take turns to have an epoch, and are hardly ever found in the same one. */
-    bool takes_turns =
-        with->steps > without->steps &&
-        (with->shared[source] == 0 || with->steps - without->steps > 4 * with->shared[source]);
+    /* Two clocks take turns to have an epoch: they never share one, or they keep causing steps. */
+    uint64_t steps = with->steps > without->steps ? with->steps - without->steps : 0;
+    bool takes_turns = (steps > 0 && with->shared[source] == 0) ||
+                       (steps >= 3 && 200 * steps > fit->extents[source].samples);
 
     return witnesses > 0 && (is_mostly_rejected || displaces_others || takes_turns);
+}
+
+static unsigned believable_sources(const struct clock_fit *fit)
+{
+    unsigned set = 0;
+
+    for (int source = CLOCK_QUEUED; source >= CLOCK_PAIRED; source--)
+        if (has_source(fit->present, source) && !is_lying(fit, source, set))
+            set |= 1U << source;
+    /* Where those two only contradict each other clearly, causality casts the vote. */
+    if (set == WITH_QUEUED && fit->present & WITH_PAIRED && !is_lying(fit, CLOCK_PAIRED, 0) &&
+        fit->histories[WITH_PAIRED].rejected[CLOCK_CAUSAL] <
+            fit->histories[WITH_QUEUED].rejected[CLOCK_CAUSAL])
+        return WITH_PAIRED;
+    return set;
 }
 
 /* Whether the most trusted source gives nothing but a few constants. */
@@ -195,10 +232,7 @@ static void judge(struct clock_fit *fit)
 {
     fit->is_judged = true;
     fit->curve.count = 0;
-    fit->believed = 0;
-    for (int source = CLOCK_QUEUED; source >= CLOCK_PAIRED; source--)
-        if (fit->extents[source].samples > 0 && !is_lying(fit, source, fit->believed))
-            fit->believed |= 1U << source;
+    fit->believed = believable_sources(fit);
     uint64_t samples = samples_in(fit, fit->believed);
 
     if (!is_plausible(&fit->spec))
@@ -352,15 +386,13 @@ static const char *diagnose(struct clock_fit *fit, const struct clock_summary *s
         [WITH_PAIRED | WITH_QUEUED] = {"bad paired+queued", "paired clock reads and QUEUED stamps"},
     };
     const struct history *history = &fit->histories[fit->believed];
-    unsigned present = (fit->extents[CLOCK_PAIRED].samples ? WITH_PAIRED : 0) |
-                       (fit->extents[CLOCK_QUEUED].samples ? WITH_QUEUED : 0);
-    unsigned lying = present & ~fit->believed;
+    unsigned lying = fit->present & ~fit->believed;
     size_t size = sizeof fit->detail;
 
     if (lying) {
         snprintf(fit->detail, size,
-                 "The driver's %s contradict when its tasks were launched and seen to end, so they "
-                 "are ignored and the bounds are wider.",
+                 "The driver's %s contradict the times of its tasks, so they are ignored and the "
+                 "bounds are wider.",
                  liars[lying][1]);
         return liars[lying][0];
     }
@@ -376,6 +408,13 @@ static const char *diagnose(struct clock_fit *fit, const struct clock_summary *s
                  "in %" PRIu64 " separate stretches.",
                  history->steps + 1);
         return "stepped";
+    }
+    if (history->wander_ppm_per_s > CLOCK_MAX_WANDER_PPM_PER_S) {
+        snprintf(fit->detail, size,
+                 "The clock's rate changes by more than %g ppm in a second, so the bounds assume "
+                 "%g instead.",
+                 CLOCK_MAX_WANDER_PPM_PER_S, history->wander_ppm_per_s);
+        return "unstable";
     }
     if (summary->rejected_samples) {
         snprintf(fit->detail, size,

@@ -10,8 +10,8 @@
 /* An absent time or bound. */
 #define CLOCK_UNKNOWN INT64_MIN
 
-/* What every bound assumes: a counter's rate is within CLOCK_MAX_DRIFT_PPM of nominal, unless the
- * samples prove another period, and changes by at most CLOCK_MAX_WANDER_PPM_PER_S in a second. */
+/* What every bound assumes, until samples prove otherwise: a counter's rate is within
+ * CLOCK_MAX_DRIFT_PPM of nominal, and changes by at most CLOCK_MAX_WANDER_PPM_PER_S in a second. */
 #define CLOCK_MAX_DRIFT_PPM 1000.0
 #define CLOCK_MAX_WANDER_PPM_PER_S 2.0
 

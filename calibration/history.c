@@ -11,6 +11,10 @@
 #define STREAK 4
 /* A wrong period is looked for across at most so many steps. */
 #define MAX_FALSE_STEPS 8
+/* The assumed wander is raised by this factor at a time. More than the limit is taken for a step.
+ */
+#define WANDER_FACTOR 4
+#define MOST_WANDER_PPM_PER_S 128
 
 static int64_t clamp_ns(int64_t ns, int64_t low, int64_t high)
 {
@@ -21,12 +25,28 @@ static int64_t clamp_ns(int64_t ns, int64_t low, int64_t high)
 
 bool history_init(struct history *history, uint64_t tick_mask, const struct rate *rate)
 {
-    *history = (struct history){.epochs = malloc(sizeof *history->epochs)};
+    *history = (struct history){.epochs = malloc(sizeof *history->epochs),
+                                .wander_ppm_per_s = rate->wander_ppm_per_s};
     if (!history->epochs)
         return false;
     history->count = history->capacity = 1;
     epoch_init(history->epochs, tick_mask, rate, &history->screens);
     return true;
+}
+
+bool history_copy(struct history *history, const struct history *original)
+{
+    bool ok = true;
+
+    *history = *original;
+    history->screens.owner = NULL;
+    history->epochs = malloc(original->count * sizeof *history->epochs);
+    history->count = history->capacity = history->epochs ? original->count : 0;
+    for (size_t i = 0; i < history->count; i++) {
+        history->epochs[i] = original->epochs[i];
+        ok = series_unshare(&history->epochs[i].series, &history->screens) && ok;
+    }
+    return ok && history->epochs;
 }
 
 void history_free(struct history *history)
@@ -253,6 +273,28 @@ static enum outcome try_period(struct history *history, size_t first, const stru
     return ACCEPTED;
 }
 
+/* Assumes more wander of the streak's epoch, if that explains it: time daemons steer clocks. */
+static bool try_wander(struct history *history, const struct streak *streak)
+{
+    struct epoch *epoch = &history->epochs[streak->index];
+    struct bracket samples[STREAK];
+
+    for (int i = 0; i < STREAK; i++)
+        if (epoch->series.count == 0 ||
+            epoch_place(epoch, &streak->samples[i], &samples[i]) != PLACED)
+            return false;
+    double wander = epoch->series.rate.wander_ppm_per_s;
+    while ((wander *= WANDER_FACTOR) <= MOST_WANDER_PPM_PER_S) {
+        if (series_admits_with_wander(&epoch->series, samples, STREAK, wander)) {
+            /* What just explains these samples is unlikely to explain the next. */
+            series_assume_wander(&epoch->series, 2 * wander);
+            history->wander_ppm_per_s = greater(history->wander_ppm_per_s, 2 * wander);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Makes an epoch of the streak alone, if its samples agree with each other. */
 static enum outcome try_alone(struct history *history, const struct streak *streak,
                               struct epoch *out_epoch)
@@ -330,6 +372,8 @@ static bool explain_streak(struct history *history, enum clock_source source)
 
     if (!collect_streak(history, source, &streak))
         return true;
+    if (try_wander(history, &streak))
+        return retry_suspects(history);
     size_t first = streak.index;
     while (first > 0 && history->epochs[first].began_unreported &&
            streak.index - first < MAX_FALSE_STEPS)

@@ -1,5 +1,5 @@
 /* A counter's epochs, as one set of sources shows them. Sorts each sample into an epoch or rejects
- * it, and explains a run of rejected samples by a step or a wrong period. */
+ * it, and explains a run of rejected samples by more wander, a step or a wrong period. */
 #ifndef KERNLAP_CALIBRATION_HISTORY_H
 #define KERNLAP_CALIBRATION_HISTORY_H
 
@@ -19,6 +19,7 @@ struct history {
     uint64_t rejected[CLOCK_SOURCE_COUNT];
     uint64_t shared[CLOCK_SOURCE_COUNT]; /* Epochs with this source and a more trusted one. */
     bool has_fitted_period;
+    double wander_ppm_per_s; /* The most that any epoch has had to assume. */
     /* The latest rejected samples, oldest first, and how many each source has had in a row. */
     struct suspect suspects[HISTORY_MAX_SUSPECTS];
     unsigned suspect_count;
@@ -29,6 +30,7 @@ struct history {
 /* Each returns false when out of memory. A history must not move. Host times are in order and
  * within EPOCH_MAX_HOST_NS, and a sample has at least one. */
 bool history_init(struct history *history, uint64_t tick_mask, const struct rate *rate);
+bool history_copy(struct history *history, const struct history *original);
 bool history_add(struct history *history, enum clock_source source,
                  const struct clock_reading *sample);
 bool history_reset(struct history *history, int64_t after_ns, int64_t before_ns);

@@ -11,9 +11,11 @@ static bool is_implied(struct point left, struct point limit, struct point right
                        double wander)
 {
     double sag_ns = wander / 2 * (limit.ticks - left.ticks) * (right.ticks - limit.ticks);
-    double cover_ns = sign * (interpolate(left, right, limit.ticks) - limit.ns);
+    double span = right.ticks - left.ticks;
+    /* How far the chord passes the limit, times the span, which spares a division. */
+    double cover = (right.ns - left.ns) * (limit.ticks - left.ticks) - (limit.ns - left.ns) * span;
 
-    return cover_ns >= (sag_ns > TOLERANCE_NS ? sag_ns : 0);
+    return sign * cover >= (sag_ns > TOLERANCE_NS ? sag_ns * span : 0);
 }
 
 /* Puts `limit` in place of the points from `first` up to `end`. */
@@ -56,4 +58,19 @@ bool hull_add(struct hull *hull, struct point limit, double sign, double wander)
     while (end + 1 < hull->count && is_implied(limit, points[end], points[end + 1], sign, wander))
         end++;
     return splice(hull, first, end, limit);
+}
+
+bool hull_unshare(struct hull *hull)
+{
+    struct hull shared = *hull;
+
+    *hull = (struct hull){0};
+    if (shared.count == 0)
+        return true;
+    struct point *points = malloc(shared.count * sizeof *points);
+    if (!points)
+        return false;
+    memcpy(points, shared.points, shared.count * sizeof *points);
+    *hull = (struct hull){points, shared.count, shared.count};
+    return true;
 }

@@ -17,4 +17,7 @@ struct hull {
  * the curve bends, in ns per squared tick. Returns false when out of memory. */
 bool hull_add(struct hull *hull, struct point limit, double sign, double wander);
 
+/* Gives `hull` its own copy of the points that it shares. Empties it when out of memory. */
+bool hull_unshare(struct hull *hull);
+
 #endif

@@ -13,7 +13,8 @@ struct rate period_rate(struct range period_ns, double resolution_ticks)
 
     return (struct rate){range_middle(period_ns),
                          {period_ns.low / (1 + drift), period_ns.high / (1 - drift)},
-                         resolution_ticks};
+                         resolution_ticks,
+                         CLOCK_MAX_WANDER_PPM_PER_S};
 }
 
 typedef bool visitor(void *context, const struct bracket *limit);

@@ -1,7 +1,5 @@
 #include "calibration/series.h"
 
-#include "calibration/clock_fit.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,17 +10,46 @@
 
 void series_init(struct series *series, const struct rate *rate, struct screens *screens)
 {
-    double longest_ns = rate->limits_ns.high;
-
     *series = (struct series){
         .rate = *rate,
         .window_ticks = ceil(WINDOW_NS / rate->period_ns),
-        .wander = CLOCK_MAX_WANDER_PPM_PER_S * 1e-15 * longest_ns * longest_ns,
         .screens = screens,
         .unsettled = RANGE_NONE,
     };
     line_set_init(&series->overall, 0, rate->limits_ns);
-    screens->owner = NULL;
+    series_assume_wander(series, rate->wander_ppm_per_s);
+}
+
+void series_assume_wander(struct series *series, double wander_ppm_per_s)
+{
+    struct range limits_ns = series->rate.limits_ns;
+
+    series->rate.wander_ppm_per_s = wander_ppm_per_s;
+    series->wander = wander_ppm_per_s * 1e-15 * limits_ns.high * limits_ns.high;
+    series->screens->owner = NULL;
+    for (size_t i = 0; i < series->count; i++) {
+        struct window *window = &series->windows[i];
+
+        window->from_past = window->from_future = (struct outlook){RANGE_ALL, limits_ns};
+        series->unsettled = range_include(series->unsettled, window->number);
+    }
+}
+
+bool series_unshare(struct series *series, struct screens *screens)
+{
+    const struct window *shared = series->windows;
+    size_t count = series->count;
+    bool ok = true;
+
+    series->screens = screens;
+    series->windows = count ? malloc(count * sizeof *shared) : NULL;
+    series->count = series->capacity = series->windows ? count : 0;
+    for (size_t i = 0; i < series->count; i++) {
+        series->windows[i] = shared[i];
+        ok = hull_unshare(&series->windows[i].after) && ok;
+        ok = hull_unshare(&series->windows[i].before) && ok;
+    }
+    return ok && series->count == count;
 }
 
 void series_free(struct series *series)
@@ -248,6 +275,28 @@ bool series_admits(struct series *series, const struct bracket *sample)
     struct range ns = series_times(series, screen_at(series, sample->ticks), sample->ticks);
 
     return sample->ns.low <= ns.high + series_resolution_ns(series) && sample->ns.high >= ns.low;
+}
+
+bool series_admits_with_wander(const struct series *series, const struct bracket *samples,
+                               size_t count, double wander_ppm_per_s)
+{
+    struct window windows[NEIGHBOURS + 1];
+    struct screens screens;
+    struct series tail = *series;
+
+    tail.count = series->count <= NEIGHBOURS ? series->count : NEIGHBOURS + 1;
+    for (size_t i = 0; i < tail.count; i++)
+        windows[i] = series->windows[series->count - tail.count + i];
+    tail.windows = windows;
+    tail.screens = &screens;
+    screens.count = 0;
+    series_assume_wander(&tail, wander_ppm_per_s);
+    for (const struct bracket *sample = samples; sample < samples + count; sample++) {
+        if (!series_admits(&tail, sample))
+            return false;
+        apply_sample(&tail, screen_at(&tail, sample->ticks), sample->ticks, sample->ns);
+    }
+    return true;
 }
 
 /* The window that `sample` belongs in, made if need be. NULL when out of memory. */

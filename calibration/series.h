@@ -15,6 +15,7 @@ struct rate {
     double period_ns;       /* The most likely length of a tick. */
     struct range limits_ns; /* It is always within these. */
     double resolution_ticks;
+    double wander_ppm_per_s;
 };
 
 /* The counter read `ticks` at a time in `ns`. */
@@ -58,6 +59,14 @@ struct series {
 
 void series_init(struct series *series, const struct rate *rate, struct screens *screens);
 void series_free(struct series *series);
+
+/* Makes a struct copy independent of its original. It can be freed even if memory runs out. */
+bool series_unshare(struct series *series, struct screens *screens);
+
+/* Whether the series would admit all of `samples`, near its end, if it assumed this wander. */
+bool series_admits_with_wander(const struct series *series, const struct bracket *samples,
+                               size_t count, double wander_ppm_per_s);
+void series_assume_wander(struct series *series, double wander_ppm_per_s);
 
 /* Whether one curve can satisfy `sample` and the samples so far. */
 bool series_admits(struct series *series, const struct bracket *sample);

@@ -70,6 +70,71 @@ static void test_source_on_another_clock_is_named(void)
     }
 }
 
+static void test_paired_reads_slightly_off_the_queued_stamps_are_named(void)
+{
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct trial trial;
+
+        trial_start(&trial, &steady, seed);
+        trial_run(&trial, &busy);
+        corrupt(&trial, CLOCK_PAIRED, random_scale(&trial.seed, 20 * US, MS) * (seed % 2 ? 1 : -1));
+        CHECK_BETWEEN(check_survived(&trial, "bad paired").median_error_ns, 0, US);
+        trial_end(&trial);
+    }
+}
+
+static void test_causality_decides_between_sources_that_disagree(void)
+{
+    struct trial trial;
+
+    trial_start(&trial, &steady, 1);
+    trial_run(&trial, &busy);
+    /* Only one task is seen soon enough to show that the stamps are 50 us behind. */
+    trial_observe(&trial, CLOCK_CAUSAL, trial.now_ns - MS, trial.now_ns, trial.now_ns + 10 * US);
+    corrupt(&trial, CLOCK_QUEUED, -50 * US);
+    check_survived(&trial, "bad queued");
+    trial_end(&trial);
+}
+
+static void test_excess_wander_widens_the_bounds(void)
+{
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct virtual_clock clock = steady;
+        struct workload workload = busy;
+        struct trial trial;
+
+        clock.wander_ppm = (double)random_scale(&(uint64_t){seed}, 10, 40);
+        clock.wander_period_s = 2 * M_PI;
+        workload.duration_ns = 10 * SECONDS;
+        workload.has_queued = seed % 2;
+        trial_start(&trial, &clock, seed);
+        trial_run(&trial, &workload);
+        struct score score = trial_score(&trial);
+        CHECK_EQUAL(score.unmapped + score.backwards, 0);
+        /* The samples may show less wander than there is, so this is no guarantee. */
+        CHECK_BETWEEN(score.outside_bound, 0, 0.02 * score.mapped);
+        CHECK_TEXT(trial_summarize(&trial).status, "unstable");
+        trial_end(&trial);
+    }
+}
+
+static void test_tasks_stamped_zero_are_outliers_not_a_reset(void)
+{
+    struct workload workload = busy;
+    struct trial trial;
+
+    workload.has_queued = false;
+    workload.paired_interval_ns = 0;
+    trial_start(&trial, &steady, 1);
+    trial_run(&trial, &workload);
+    for (size_t i = 200; i < 220; i++)
+        trial.observations.items[i] = (struct observation){
+            CLOCK_CAUSAL, {0, HOURS + 600 * MS, HOURS + 700 * MS}, .is_lie = true};
+    check_survived(&trial, "outliers");
+    CHECK_EQUAL(trial_summarize(&trial).rejected_samples, 20);
+    trial_end(&trial);
+}
+
 static void test_outliers_are_counted_and_change_nothing(void)
 {
     for (unsigned seed = 0; seed < 5 * SEEDS; seed++) {
@@ -272,6 +337,10 @@ static void test_hostile_values_break_nothing(void)
 int main(void)
 {
     return RUN_TESTS(TEST(test_source_on_another_clock_is_named),
+                     TEST(test_paired_reads_slightly_off_the_queued_stamps_are_named),
+                     TEST(test_causality_decides_between_sources_that_disagree),
+                     TEST(test_excess_wander_widens_the_bounds),
+                     TEST(test_tasks_stamped_zero_are_outliers_not_a_reset),
                      TEST(test_outliers_are_counted_and_change_nothing),
                      TEST(test_preempted_paired_reads_are_harmless),
                      TEST(test_unreported_step_splits_the_fit), TEST(test_wrong_period_is_fitted),

@@ -103,6 +103,35 @@ static void test_any_mix_of_sources_and_resolutions_is_honest(void)
     for_clocks(1500, any_workload_is_honest);
 }
 
+static void map_is_continuous(struct trial *trial)
+{
+    struct clock_time previous = {0};
+
+    for (int phase = 0; phase < 3; phase++) {
+        struct workload workload = random_workload(&trial->seed);
+
+        workload.duration_ns = workload.duration_ns / 10 + 1;
+        trial_run(trial, &workload);
+        trial->now_ns += random_scale(&trial->seed, US, 2 * SECONDS);
+    }
+    trial_feed(trial);
+    /* Through windows, gaps and both ends. A jump, or a kink that matters, shows in one stride. */
+    int64_t first_ns = trial->clock.first_ns - SECONDS / 2;
+    for (int64_t ns = first_ns; ns < trial->now_ns + SECONDS; ns += MS) {
+        struct clock_reading reading = {virtual_clock_read(&trial->clock, ns), ns, ns};
+        struct clock_time time = clock_fit_map(trial->fit, &reading);
+
+        REQUIRE(!time.problem && llabs(time.time_ns - ns) <= time.error_ns);
+        REQUIRE(ns == first_ns || llabs(time.time_ns - previous.time_ns - MS) < 3 * US);
+        previous = time;
+    }
+}
+
+static void test_map_is_continuous_between_samples(void)
+{
+    for_clocks(300, map_is_continuous);
+}
+
 static void late_samples_are_honest(struct trial *trial)
 {
     struct workload workload = paired_run;
@@ -311,6 +340,7 @@ int main(void)
 {
     return RUN_TESTS(TEST(test_paired_reads_bound_a_microsecond_and_two_ticks),
                      TEST(test_any_mix_of_sources_and_resolutions_is_honest),
+                     TEST(test_map_is_continuous_between_samples),
                      TEST(test_samples_may_arrive_seconds_out_of_order),
                      TEST(test_idle_gap_of_many_wraps_costs_nothing_after_it),
                      TEST(test_bound_grows_away_from_samples),
