@@ -8,6 +8,9 @@ enum { MAX_DEPTH = 250 };
 struct lane {
     struct track track;
     ARRAY(int64_t) ends_ns; /* Of the slices that have begun and not ended, outermost first. */
+    /* Perfetto nests marks of no length that share a time, so they add to the depth. */
+    int64_t instant_ns;
+    size_t instant_count;
 };
 
 static void end_slices_until(struct lane *lane, int64_t time_ns, const struct canvas *canvas)
@@ -26,10 +29,12 @@ static void end_slices_until(struct lane *lane, int64_t time_ns, const struct ca
 static bool fits(const struct lane *lane, const struct mark *mark)
 {
     size_t depth = lane->ends_ns.count;
+    size_t tied = mark->start_ns == lane->instant_ns ? lane->instant_count : 0;
 
     /* A task that runs during another is no part of it, so a queue's slices never nest. */
-    return depth == 0 || (lane->track.kind != TRACK_QUEUE && depth < MAX_DEPTH &&
-                          mark->end_ns <= lane->ends_ns.items[depth - 1]);
+    if (depth + tied >= MAX_DEPTH || (depth > 0 && lane->track.kind == TRACK_QUEUE))
+        return false;
+    return depth == 0 || mark->end_ns <= lane->ends_ns.items[depth - 1];
 }
 
 static struct lane *find_lane(struct row *row, const struct mark *mark, const struct canvas *canvas)
@@ -68,6 +73,10 @@ enum klap_status row_draw(struct row *row, struct mark *mark, const struct canva
         lane = add_lane(row, ++*last_id, canvas);
     if (!lane || (is_slice && !ARRAY_PUSH(&lane->ends_ns, mark->end_ns)))
         return KLAP_NO_MEMORY;
+    if (mark->start_ns == mark->end_ns && mark->shape != MARK_COUNTER) {
+        lane->instant_count = mark->start_ns == lane->instant_ns ? lane->instant_count + 1 : 1;
+        lane->instant_ns = mark->start_ns;
+    }
     mark->track = &lane->track;
     return canvas->on_mark(canvas->user, mark) ? KLAP_OK : KLAP_WRONG_STATE;
 }

@@ -12,7 +12,7 @@ import pytest
 from support.export_checks import Drawing, SceneChecks, Slice
 from support.export_scene import write_scene
 from support.product import DEMO, kernlap, record, view
-from support.trace_writer import message_class
+from support.trace_writer import Trace, message_class
 
 HERE = Path(__file__).parent
 
@@ -95,6 +95,19 @@ def drawing(format, tmp_path_factory):
 
 class TestScene(SceneChecks):
     pass
+
+
+def test_deep_recursion_and_a_huge_untimed_submit_lose_nothing(trace, format):
+    with Trace(trace) as writer:
+        process = writer.process()
+        queue = process.device().queue()
+        for index in range(1500):
+            process.reported_span("scope", "recurse", 1000 + index, 9000 - index)
+            queue.task("task", launch=(100, 200), status="untimed")
+    drawing = draw(trace, format)
+    names = collections.Counter(each.name for each in drawing.slices)
+    assert names == {"recurse": 1500, "task": 1500, "enqueue": 1}
+    assert len(drawing.arrows) == 1500
 
 
 def test_the_trace_processor_does_report_errors(tmp_path):

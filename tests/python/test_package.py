@@ -102,12 +102,13 @@ def test_tensors_come_from_anything_with_a_shape_and_a_dtype(trace):
         """,
     )
     columns = ("node", "role", "name", "dtype", "layout", "shape")
-    assert {tuple(row[column] for column in columns) for row in view(trace, "tensors")} == {
-        ("one", "input", None, "float32", "NCHW", "[1,3,8,8]"),
-        ("many", "input", "ids", "bfloat16", None, f"[-1,-1,0,{2**40}]"),
-        ("many", "output", None, "int8", None, "[]"),
-        ("many", "output", None, "bool", None, "[1,1,1,1,1,1,1,1,1]"),
-    }
+    rows = [tuple(row[column] for column in columns) for row in view(trace, "tensors")]
+    assert sorted(rows, key=str) == [
+        ("many", "input", "ids", "bfloat16", None, [-1, -1, 0, 2**40]),
+        ("many", "output", None, "bool", None, [1] * 9),
+        ("many", "output", None, "int8", None, []),
+        ("one", "input", None, "float32", "NCHW", [1, 3, 8, 8]),
+    ]
 
 
 def test_a_program_controls_its_own_recording(trace):
@@ -199,7 +200,7 @@ def test_the_opencv_example_credits_every_kernel_to_a_node(trace):
     assert {(task["model"], task["step"], task["node"]) for task in kernels} == {
         ("classifier", step, node) for step in range(3) for node in ("backbone", "head")
     }
-    assert "[1,8,24,24]" in {row["shape"] for row in view(trace, "tensors")}
+    assert [1, 8, 24, 24] in [row["shape"] for row in view(trace, "tensors")]
 
 
 def test_a_described_buffer_gives_its_shape_to_launches(trace):
@@ -213,4 +214,4 @@ def test_a_described_buffer_gives_its_shape_to_launches(trace):
     """
     env = environment(OPENCV_OPENCL_DEVICE=":ALL:0")
     record(trace, *python(source), settings={"shapes": "on"}, env=env)
-    assert [(row["name"], row["shape"]) for row in view(trace, "tensors")] == [("ones", "[4,16]")]
+    assert [(row["name"], row["shape"]) for row in view(trace, "tensors")] == [("ones", [4, 16])]
