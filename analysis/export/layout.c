@@ -84,11 +84,10 @@ static bool add_sheets(struct layout *layout, struct trace *trace)
     if (!sheets)
         return false;
     layout->collection.sheet_count = count;
-    for (size_t i = 0; i < count; i++)
-        sheets[i] = (struct sheet){
-            .process = {.source = trace_process_at(trace, i), .id = (uint32_t)i},
-            .strings = trace_strings(trace),
-        };
+    for (size_t i = 0; i < count; i++) {
+        sheet_init(&sheets[i], trace_process_at(trace, i), trace_strings(trace));
+        sheets[i].process.id = (uint32_t)i;
+    }
     qsort(sheets, count, sizeof *sheets, compare_sheets);
     for (size_t i = 0; i < count; i++) {
         sheets[i].process.id = ++layout->last_id;

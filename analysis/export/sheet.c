@@ -1,144 +1,117 @@
 #include "analysis/export/sheet.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "core/base/hash.h"
 #include "core/timeline/timeline.h"
 
-struct row_key {
-    uint64_t kind, parts[3];
-};
-
 struct sheet_row {
-    struct row_key key;
-    struct row row;
+    int64_t kind, number; /* The number is a tid or a queue's id. */
+    const char *device, *pool, *model;
+
+    struct row row; /* Is new until it has a name. */
     struct counter counter;
-    UT_hash_handle hh;
 };
 
-static struct sheet_row *find_row(struct sheet *sheet, const struct row_key *key)
+void sheet_init(struct sheet *out_sheet, const struct timeline_process *process,
+                struct string_pool *strings)
 {
-    struct sheet_row *found;
-
-    HASH_FIND(hh, sheet->rows, key, sizeof *key, found);
-    return found;
+    *out_sheet = (struct sheet){
+        .process = {.source = process},
+        .strings = strings,
+        .rows = GROUPS_OF(struct sheet_row, model),
+    };
 }
 
-static struct sheet_row *add_row(struct sheet *sheet, const struct row_key *key, const char *name)
+static struct sheet_row *get_row(struct sheet *sheet, struct sheet_row *key)
 {
-    struct sheet_row *added = name ? calloc(1, sizeof *added) : NULL;
-
-    if (!added)
-        return NULL;
-    added->key = *key;
-    added->row.track = (struct track){
-        .process = &sheet->process, .kind = (enum track_kind)key->kind, .name = name};
-    added->counter.row = &added->row;
-    HASH_ADD(hh, sheet->rows, key, sizeof *key, added);
-    if (HASH_WAS_ADDED(added))
-        return added;
-    free(added);
-    return NULL;
+    key->row.track.process = &sheet->process;
+    key->row.track.kind = (enum track_kind)key->kind;
+    return groups_get(&sheet->rows, key);
 }
 
-static const char *thread_name(const struct sheet *sheet, enum track_kind kind, int64_t tid)
+static struct row *if_named(struct sheet_row *row)
+{
+    return row && row->row.track.name ? &row->row : NULL;
+}
+
+static void describe_thread(const struct sheet *sheet, int64_t tid, struct track *track)
 {
     const struct timeline_process *process = sheet->process.source;
-    const char *name = timeline_thread_name(process->timeline, tid);
 
-    if (!name)
-        name = tid == process->pid ? "main" : "thread";
-    if (kind == TRACK_REPORTED)
-        return string_pool_format(sheet->strings, "%s %" PRId64 " (reported spans)", name, tid);
-    return name;
+    track->name = timeline_thread_name(process->timeline, tid);
+    if (!track->name)
+        track->name = tid == process->pid ? "main" : "thread";
+    if (track->kind == TRACK_REPORTED)
+        track->name =
+            string_pool_format(sheet->strings, "%s %" PRId64 " (reported spans)", track->name, tid);
+    else /* Viewers take the thread whose tid is the pid for the main one. */
+        track->tid = tid == process->pid ? sheet->process.pid : tid;
 }
 
 struct row *sheet_thread(struct sheet *sheet, enum track_kind kind, int64_t tid)
 {
-    struct row_key key = {kind, {(uint64_t)tid}};
-    struct sheet_row *row = find_row(sheet, &key);
+    struct sheet_row *row = get_row(sheet, &(struct sheet_row){.kind = kind, .number = tid});
 
-    if (row)
-        return &row->row;
-    row = add_row(sheet, &key, thread_name(sheet, kind, tid));
-    if (!row)
-        return NULL;
-    /* Viewers take the thread whose tid is the pid for the main one. */
-    if (kind == TRACK_THREAD)
-        row->row.track.tid = tid == sheet->process.source->pid ? sheet->process.pid : tid;
-    return &row->row;
+    if (row && !row->row.track.name)
+        describe_thread(sheet, tid, &row->row.track);
+    return if_named(row);
 }
 
-static const char *queue_name(const struct sheet *sheet, enum track_kind kind,
-                              const struct timeline_queue *queue)
+static void describe_queue(const struct sheet *sheet, const struct timeline_queue *queue,
+                           struct track *track)
 {
     const struct timeline_device *device = queue->device;
     bool needs_label = device->is_simulated && !strcasestr(device->name, "simulated");
 
-    return string_pool_format(sheet->strings, "%s%s: %s%s", device->name,
-                              needs_label ? " (simulated)" : "", queue->name,
-                              kind == TRACK_UNTIMED ? " (no device times; shown at launch)" : "");
+    track->device = device->id;
+    track->name = string_pool_format(
+        sheet->strings, "%s%s: %s%s", device->name, needs_label ? " (simulated)" : "", queue->name,
+        track->kind == TRACK_UNTIMED ? " (no device times; shown at launch)" : "");
 }
 
 struct row *sheet_queue(struct sheet *sheet, enum track_kind kind,
                         const struct timeline_queue *queue)
 {
-    struct row_key key = {kind, {queue->id}};
-    struct sheet_row *row = find_row(sheet, &key);
+    struct sheet_row *row = get_row(sheet, &(struct sheet_row){.kind = kind, .number = queue->id});
 
-    if (row)
-        return &row->row;
-    row = add_row(sheet, &key, queue_name(sheet, kind, queue));
-    if (!row)
-        return NULL;
-    row->row.track.device = queue->device->id;
-    return &row->row;
+    if (row && !row->row.track.name)
+        describe_queue(sheet, queue, &row->row.track);
+    return if_named(row);
 }
 
 struct row *sheet_notes(struct sheet *sheet)
 {
-    struct row_key key = {TRACK_NOTES, {0}};
-    struct sheet_row *row = find_row(sheet, &key);
+    struct sheet_row key = {.kind = TRACK_NOTES, .row.track.name = "Losses and notices"};
 
-    if (!row)
-        row = add_row(sheet, &key, "Losses and notices");
-    return row ? &row->row : NULL;
-}
-
-static const char *memory_name(const struct sheet *sheet, const char *device, const char *pool,
-                               const char *model)
-{
-    return string_pool_format(sheet->strings, "Memory %s%s%s%s on %s%s", model ? "of " : "reserved",
-                              model ? model : "", pool ? " in " : "", pool ? pool : "", device,
-                              sheet->process.source->memory_is_incomplete ? " (incomplete)" : "");
+    return if_named(get_row(sheet, &key));
 }
 
 struct counter *sheet_memory(struct sheet *sheet, const char *device, const char *pool,
                              const char *model)
 {
-    struct row_key key = {TRACK_MEMORY, {(uintptr_t)device, (uintptr_t)pool, (uintptr_t)model}};
-    struct sheet_row *row = find_row(sheet, &key);
+    struct sheet_row key = {.kind = TRACK_MEMORY, .device = device, .pool = pool, .model = model};
+    struct sheet_row *row = get_row(sheet, &key);
 
-    if (!row)
-        row = add_row(sheet, &key, memory_name(sheet, device, pool, model));
-    return row ? &row->counter : NULL;
+    if (row && !row->row.track.name) {
+        row->counter.row = &row->row;
+        row->row.track.name = string_pool_format(
+            sheet->strings, "Memory %s%s%s%s on %s%s", model ? "of " : "reserved",
+            model ? model : "", pool ? " in " : "", pool ? pool : "", device,
+            sheet->process.source->memory_is_incomplete ? " (incomplete)" : "");
+    }
+    return if_named(row) ? &row->counter : NULL;
 }
 
 void sheet_finish(struct sheet *sheet, const struct canvas *canvas)
 {
-    for (struct sheet_row *row = sheet->rows; row; row = row->hh.next)
+    for (struct sheet_row *row = NULL; (row = groups_next(&sheet->rows, row));)
         row_finish(&row->row, canvas);
-}
-
-static void free_row(struct sheet_row *row)
-{
-    row_clear(&row->row);
-    free(row);
 }
 
 void sheet_clear(struct sheet *sheet)
 {
-    HASH_FREE_ALL(sheet->rows, free_row);
+    for (struct sheet_row *row = NULL; (row = groups_next(&sheet->rows, row));)
+        row_clear(&row->row);
+    groups_clear(&sheet->rows);
 }

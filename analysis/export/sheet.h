@@ -2,22 +2,24 @@
 #ifndef KERNLAP_ANALYSIS_EXPORT_SHEET_H
 #define KERNLAP_ANALYSIS_EXPORT_SHEET_H
 
+#include "analysis/base/groups.h"
 #include "analysis/export/row.h"
 #include "core/base/string_pool.h"
 
-struct sheet_row;
-
-/* Set `process` and `strings`, and zero the rest. It must not move once it has rows. */
+/* It must not move once it has rows. */
 struct sheet {
     struct drawn_process process;
     struct string_pool *strings;
-    struct sheet_row *rows;
+    struct groups rows;
 };
 
 struct counter {
     struct row *row;
     int64_t bytes, changed_ns;
 };
+
+void sheet_init(struct sheet *out_sheet, const struct timeline_process *process,
+                struct string_pool *strings);
 
 /* These return NULL when out of memory. */
 struct row *sheet_thread(struct sheet *sheet, enum track_kind kind, int64_t tid);
