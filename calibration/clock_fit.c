@@ -1,32 +1,18 @@
-/* Decides which sources to believe, and answers from the history that they make. */
+/* Answers from the history of the sources that can be believed, and says what is wrong. */
 #include "calibration/clock_fit.h"
 
 #include "calibration/curve.h"
-#include "calibration/history.h"
 #include "calibration/period.h"
+#include "calibration/sources.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A lying source cannot be taken out of a hull again, so there is one history for each set of
- * sources. These bits make its index; causal samples are in every set. */
-enum { WITH_PAIRED = 1 << CLOCK_PAIRED, WITH_QUEUED = 1 << CLOCK_QUEUED, SOURCE_SETS = 4 };
-
-/* The extremes of one source's samples. */
-struct extent {
-    uint64_t samples;
-    uint64_t least_ticks, most_ticks;
-    struct range after_ns;
-    double least_before_ns;
-};
-
 struct clock_fit {
     struct clock_spec spec;
     uint64_t malformed_samples;
-    struct extent extents[CLOCK_SOURCE_COUNT];
-    unsigned present; /* The sources seen so far. Only their subsets have a history. */
-    struct history histories[SOURCE_SETS];
+    struct sources sources;
 
     bool is_judged; /* The next three are up to date. */
     unsigned believed;
@@ -52,9 +38,7 @@ struct clock_fit *clock_fit_create(const struct clock_spec *spec)
     if (!fit)
         return NULL;
     fit->spec = *spec;
-    for (int source = 0; source < CLOCK_SOURCE_COUNT; source++)
-        fit->extents[source] = (struct extent){0, UINT64_MAX, 0, RANGE_NONE, INFINITY};
-    if (history_init(&fit->histories[0], UINT64_MAX >> (64 - usable.valid_bits), &rate))
+    if (sources_init(&fit->sources, UINT64_MAX >> (64 - usable.valid_bits), &rate))
         return fit;
     free(fit);
     return NULL;
@@ -62,8 +46,8 @@ struct clock_fit *clock_fit_create(const struct clock_spec *spec)
 
 void clock_fit_destroy(struct clock_fit *fit)
 {
-    for (int set = 0; fit && set < SOURCE_SETS; set++)
-        history_free(&fit->histories[set]);
+    if (fit)
+        sources_free(&fit->sources);
     free(fit);
 }
 
@@ -78,148 +62,27 @@ static bool is_well_formed(const struct clock_reading *reading)
            reading_first_ns(reading) <= reading_last_ns(reading);
 }
 
-static void extend(struct extent *extent, const struct clock_reading *sample)
-{
-    extent->samples++;
-    if (sample->ticks < extent->least_ticks)
-        extent->least_ticks = sample->ticks;
-    if (sample->ticks > extent->most_ticks)
-        extent->most_ticks = sample->ticks;
-    if (sample->after_ns != CLOCK_UNKNOWN)
-        extent->after_ns = range_include(extent->after_ns, (double)sample->after_ns);
-    if (sample->before_ns != CLOCK_UNKNOWN)
-        extent->least_before_ns = lesser(extent->least_before_ns, (double)sample->before_ns);
-}
-
-static bool has_source(unsigned set, int source)
-{
-    return source == CLOCK_CAUSAL || set & 1U << source;
-}
-
-static bool has_history(const struct clock_fit *fit, unsigned set)
-{
-    return (set & ~fit->present) == 0;
-}
-
-/* Until a source's first sample, the histories with it are the same as those without. */
-static bool introduce(struct clock_fit *fit, enum clock_source source)
-{
-    for (unsigned set = 0; set < SOURCE_SETS; set++) {
-        if (!has_history(fit, set))
-            continue;
-        struct history *history = &fit->histories[set | 1U << source];
-
-        history_free(history); /* An earlier try may have run out of memory. */
-        if (!history_copy(history, &fit->histories[set]))
-            return false;
-    }
-    fit->present |= 1U << source;
-    return true;
-}
-
 bool clock_fit_add(struct clock_fit *fit, enum clock_source source,
                    const struct clock_reading *sample)
 {
-    bool ok = true;
-
     if ((unsigned)source >= CLOCK_SOURCE_COUNT || !is_well_formed(sample) ||
         reading_first_ns(sample) == CLOCK_UNKNOWN) {
         fit->malformed_samples++;
         return true;
     }
-    if (!has_source(fit->present, source) && !introduce(fit, source))
-        return false;
     fit->is_judged = false;
-    extend(&fit->extents[source], sample);
-    for (unsigned set = 0; set < SOURCE_SETS; set++)
-        if (has_history(fit, set) && has_source(set, source))
-            ok = history_add(&fit->histories[set], source, sample) && ok;
-    return ok;
+    return sources_add(&fit->sources, source, sample);
 }
 
 bool clock_fit_reset(struct clock_fit *fit, int64_t after_ns, int64_t before_ns)
 {
     struct clock_reading when = {0, after_ns, before_ns};
-    bool ok = true;
 
     /* A reset without a time is left to be found as a step. */
     if (!is_well_formed(&when) || reading_first_ns(&when) == CLOCK_UNKNOWN)
         return true;
     fit->is_judged = false;
-    for (unsigned set = 0; set < SOURCE_SETS; set++) {
-        struct history *history = &fit->histories[set];
-
-        if (has_history(fit, set))
-            ok = history_reset(history, reading_first_ns(&when), reading_last_ns(&when)) && ok;
-    }
-    return ok;
-}
-
-/* ---- Judging the sources ---- */
-
-static uint64_t samples_in(const struct clock_fit *fit, unsigned set)
-{
-    uint64_t samples = 0;
-
-    for (int source = 0; source < CLOCK_SOURCE_COUNT; source++)
-        samples += has_source(set, source) ? fit->extents[source].samples : 0;
-    return samples;
-}
-
-static uint64_t rejected_in(const struct history *history)
-{
-    return history->rejected[CLOCK_PAIRED] + history->rejected[CLOCK_QUEUED] +
-           history->rejected[CLOCK_CAUSAL];
-}
-
-/* Whether `source` disagrees with the more trusted ones in `set` by more than a few outliers. */
-static bool is_lying(const struct clock_fit *fit, enum clock_source source, unsigned set)
-{
-    const struct history *without = &fit->histories[set];
-    const struct history *with = &fit->histories[set | 1U << source];
-    uint64_t witnesses = samples_in(fit, set), own = with->rejected[source];
-    bool is_mostly_rejected = 2 * own > fit->extents[source].samples;
-    bool displaces_others = rejected_in(with) - own > rejected_in(without) + witnesses / 50;
-    /* Two clocks take turns to have an epoch: they never share one, or they keep causing steps. */
-    uint64_t steps = with->steps > without->steps ? with->steps - without->steps : 0;
-    bool takes_turns = (steps > 0 && with->shared[source] == 0) ||
-                       (steps >= 3 && 200 * steps > fit->extents[source].samples);
-
-    return witnesses > 0 && (is_mostly_rejected || displaces_others || takes_turns);
-}
-
-static unsigned believable_sources(const struct clock_fit *fit)
-{
-    unsigned set = 0;
-
-    for (int source = CLOCK_QUEUED; source >= CLOCK_PAIRED; source--)
-        if (has_source(fit->present, source) && !is_lying(fit, source, set))
-            set |= 1U << source;
-    /* Where those two only contradict each other clearly, causality casts the vote. */
-    if (set == WITH_QUEUED && fit->present & WITH_PAIRED && !is_lying(fit, CLOCK_PAIRED, 0) &&
-        fit->histories[WITH_PAIRED].rejected[CLOCK_CAUSAL] <
-            fit->histories[WITH_QUEUED].rejected[CLOCK_CAUSAL])
-        return WITH_PAIRED;
-    return set;
-}
-
-/* Whether the most trusted source gives nothing but a few constants. */
-static bool is_stuck(const struct clock_fit *fit)
-{
-    enum { FEW_TICKS = 16 };
-    const struct extent *extent = &fit->extents[CLOCK_CAUSAL];
-
-    while (extent->samples == 0 && extent > fit->extents)
-        extent--;
-    if (extent->samples < 2 || extent->most_ticks - extent->least_ticks > FEW_TICKS)
-        return false;
-    double span_ns = (double)(extent->most_ticks - extent->least_ticks) * fit->spec.period_ns +
-                     greater(fit->spec.period_ns, fit->spec.resolution_ns);
-    /* Host time need not be seen to pass: no device runs two tasks in a few nanoseconds, or its
-     * first in the few after its counter started. */
-    bool is_too_brief = extent == &fit->extents[CLOCK_CAUSAL] && span_ns < 5 &&
-                        (range_width(extent->after_ns) > 0 || extent->most_ticks < FEW_TICKS);
-    return is_too_brief || extent->after_ns.high - extent->least_before_ns > 4 * span_ns;
+    return sources_reset(&fit->sources, reading_first_ns(&when), reading_last_ns(&when));
 }
 
 static void refuse(struct clock_fit *fit, const char *status, const char *sentence)
@@ -232,17 +95,17 @@ static void judge(struct clock_fit *fit)
 {
     fit->is_judged = true;
     fit->curve.count = 0;
-    fit->believed = believable_sources(fit);
-    uint64_t samples = samples_in(fit, fit->believed);
+    fit->believed = sources_believable(&fit->sources);
+    uint64_t samples = sources_sample_count(&fit->sources, fit->believed);
 
     if (!is_plausible(&fit->spec))
         refuse(fit, "bad spec", "The clock's period, resolution or width cannot be true.");
     else if (samples == 0)
         refuse(fit, "no samples", "No sample ties the device's clock to the host's.");
-    else if (is_stuck(fit))
+    else if (sources_are_stuck(&fit->sources, &fit->spec))
         refuse(fit, "stuck",
                "The device's clock does not advance: its driver returns constants as times.");
-    else if (2 * rejected_in(&fit->histories[fit->believed]) > samples)
+    else if (2 * history_rejected_count(&fit->sources.histories[fit->believed]) > samples)
         refuse(fit, "inconsistent",
                "Most readings of the device's clock contradict each other at any steady rate.");
     else
@@ -293,7 +156,7 @@ struct clock_time clock_fit_map(struct clock_fit *fit, const struct clock_readin
         return no_time(fit->refusal);
     if (!is_well_formed(reading))
         return no_time("The host times around the reading cannot be true.");
-    struct history *history = &fit->histories[fit->believed];
+    struct history *history = &fit->sources.histories[fit->believed];
     struct epoch_span span = history_candidates(history, reading);
     struct clock_time time =
         no_time(span.end ? "No sample of the device's clock agrees with the reading." : near_break);
@@ -385,8 +248,8 @@ static const char *diagnose(struct clock_fit *fit, const struct clock_summary *s
         [WITH_QUEUED] = {"bad queued", "QUEUED stamps"},
         [WITH_PAIRED | WITH_QUEUED] = {"bad paired+queued", "paired clock reads and QUEUED stamps"},
     };
-    const struct history *history = &fit->histories[fit->believed];
-    unsigned lying = fit->present & ~fit->believed;
+    const struct history *history = &fit->sources.histories[fit->believed];
+    unsigned lying = (fit->sources.present | fit->sources.abandoned) & ~fit->believed;
     size_t size = sizeof fit->detail;
 
     if (lying) {
@@ -439,8 +302,9 @@ void clock_fit_summarize(struct clock_fit *fit, struct clock_summary *out_summar
 
     if (!fit->is_judged)
         judge(fit);
-    struct history *history = &fit->histories[fit->believed];
-    uint64_t samples = samples_in(fit, WITH_PAIRED | WITH_QUEUED) + fit->malformed_samples;
+    struct history *history = &fit->sources.histories[fit->believed];
+    uint64_t samples =
+        sources_sample_count(&fit->sources, WITH_PAIRED | WITH_QUEUED) + fit->malformed_samples;
 
     *out_summary = (struct clock_summary){.samples = samples,
                                           .rejected_samples = samples,
@@ -451,10 +315,11 @@ void clock_fit_summarize(struct clock_fit *fit, struct clock_summary *out_summar
     if (fit->refusal)
         return;
     fit->detail[0] = '\0';
-    out_summary->rejected_samples -= samples_in(fit, fit->believed) - rejected_in(history);
+    out_summary->rejected_samples -=
+        sources_sample_count(&fit->sources, fit->believed) - history_rejected_count(history);
     out_summary->error_ns = typical_error_ns(fit, history);
     measure_drift(fit, history, out_summary);
-    out_summary->method = methods[fit->extents[CLOCK_CAUSAL].samples > 0][fit->believed];
+    out_summary->method = methods[fit->sources.extents[CLOCK_CAUSAL].samples > 0][fit->believed];
     out_summary->status = diagnose(fit, out_summary);
     out_summary->detail = fit->detail;
 }

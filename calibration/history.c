@@ -234,6 +234,14 @@ struct streak {
     size_t index;
 };
 
+/* Such readings are a driver's placeholders, not those of a counter that went elsewhere. */
+static bool is_constant(const struct epoch *epoch, const struct streak *streak)
+{
+    uint64_t first = streak->samples[0].ticks, last = streak->samples[STREAK - 1].ticks;
+
+    return (double)(last > first ? last - first : first - last) * epoch->series.rate.period_ns < 5;
+}
+
 static bool collect_streak(const struct history *history, enum clock_source source,
                            struct streak *out_streak)
 {
@@ -243,8 +251,7 @@ static bool collect_streak(const struct history *history, enum clock_source sour
     for (unsigned i = history->suspect_count; i > 0 && missing > 0; i--)
         if (history->suspects[i - 1].source == source)
             out_streak->samples[--missing] = history->suspects[i - 1].sample;
-    /* A constant is a driver's placeholder, not a counter that went elsewhere. */
-    if (missing > 0 || out_streak->samples[0].ticks == out_streak->samples[STREAK - 1].ticks)
+    if (missing > 0 || is_constant(history->epochs, out_streak))
         return false;
     out_streak->index = history_candidates(history, out_streak->samples).end - 1;
     return out_streak->index < history->count;
@@ -404,7 +411,11 @@ bool history_add(struct history *history, enum clock_source source,
                 --history->suspect_count * sizeof history->suspects[0]);
     history->suspects[history->suspect_count++] = (struct suspect){source, *sample};
     history->rejected[source]++;
-    return ++history->streak[source] < STREAK || explain_streak(history, source);
+    unsigned streak = ++history->streak[source];
+    /* Looking for an explanation is slow, and a source of mere noise never has one. */
+    if (streak < STREAK || (streak > HISTORY_MAX_SUSPECTS && streak % HISTORY_MAX_SUSPECTS != 0))
+        return true;
+    return explain_streak(history, source);
 }
 
 bool history_reset(struct history *history, int64_t after_ns, int64_t before_ns)
@@ -419,4 +430,10 @@ bool history_reset(struct history *history, int64_t after_ns, int64_t before_ns)
         return true;
     }
     return split(history, index, after_ns, before_ns) && retry_suspects(history);
+}
+
+uint64_t history_rejected_count(const struct history *history)
+{
+    return history->rejected[CLOCK_PAIRED] + history->rejected[CLOCK_QUEUED] +
+           history->rejected[CLOCK_CAUSAL];
 }

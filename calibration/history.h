@@ -36,6 +36,8 @@ bool history_add(struct history *history, enum clock_source source,
 bool history_reset(struct history *history, int64_t after_ns, int64_t before_ns);
 void history_free(struct history *history);
 
+uint64_t history_rejected_count(const struct history *history);
+
 /* The epochs from `first` up to `end`. */
 struct epoch_span {
     size_t first, end;

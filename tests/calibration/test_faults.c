@@ -83,6 +83,24 @@ static void test_paired_reads_slightly_off_the_queued_stamps_are_named(void)
     }
 }
 
+static void test_source_that_lies_for_long_is_still_named_and_counted(void)
+{
+    struct workload workload = busy;
+    struct trial trial;
+    size_t lies = 0;
+
+    workload.task_interval_ns = US;
+    trial_start(&trial, &steady, 1);
+    trial_run(&trial, &workload);
+    corrupt(&trial, CLOCK_QUEUED, HOURS);
+    for (size_t i = 0; i < trial.observations.count; i++)
+        lies += trial.observations.items[i].is_lie;
+    CHECK_BETWEEN(check_survived(&trial, "bad queued").median_error_ns, 0, US);
+    CHECK_EQUAL(trial_summarize(&trial).rejected_samples, lies);
+    CHECK_TEXT(trial_summarize(&trial).method, "paired+causal");
+    trial_end(&trial);
+}
+
 static void test_causality_decides_between_sources_that_disagree(void)
 {
     struct trial trial;
@@ -338,6 +356,7 @@ int main(void)
 {
     return RUN_TESTS(TEST(test_source_on_another_clock_is_named),
                      TEST(test_paired_reads_slightly_off_the_queued_stamps_are_named),
+                     TEST(test_source_that_lies_for_long_is_still_named_and_counted),
                      TEST(test_causality_decides_between_sources_that_disagree),
                      TEST(test_excess_wander_widens_the_bounds),
                      TEST(test_tasks_stamped_zero_are_outliers_not_a_reset),
