@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define HASH_KEYCMP(left, right, bytes) groups_compare_keys(left, right, bytes)
 #include "core/base/hash.h"
 
 struct group_entry {
@@ -23,11 +24,25 @@ static unsigned hash_key(const char *key, size_t key_bytes)
     return (unsigned)(hash >> 32);
 }
 
+/* memcmp() would stall here: it loads whole vectors from a key that was just stored by words. */
+int groups_compare_keys(const void *left, const void *right, size_t key_bytes)
+{
+    uint64_t left_word, right_word;
+
+    for (size_t at = 0; at < key_bytes; at += sizeof left_word) {
+        memcpy(&left_word, (const char *)left + at, sizeof left_word);
+        memcpy(&right_word, (const char *)right + at, sizeof right_word);
+        if (left_word != right_word)
+            return left_word < right_word ? -1 : 1;
+    }
+    return 0;
+}
+
 void *groups_get(struct groups *groups, const void *initial)
 {
     struct group_entry *entry = groups->last_found;
 
-    if (entry && memcmp(entry->group, initial, groups->key_bytes) == 0)
+    if (entry && groups_compare_keys(entry->group, initial, groups->key_bytes) == 0)
         return entry->group;
 
     unsigned hash = hash_key(initial, groups->key_bytes);

@@ -29,6 +29,9 @@ void *groups_get(struct groups *groups, const void *initial);
  */
 void *groups_next(const struct groups *groups, const void *previous);
 
+/* An order with no meaning, but one that brings equal keys together. */
+int groups_compare_keys(const void *left, const void *right, size_t key_bytes);
+
 size_t groups_count(const struct groups *groups);
 void groups_clear(struct groups *groups);
 

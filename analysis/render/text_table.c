@@ -94,6 +94,9 @@ static void arrange(struct layout *layout, bool drops_details_first)
     size_t count = layout->fields.count;
 
     for (size_t i = count; drops_details_first && i-- > 0 && !fits(layout, COMFORTABLE_WIDTH);)
+        fields[i].is_dropped =
+            fields[i].column->is_detail && !table_varies(layout->table, fields[i].column);
+    for (size_t i = count; drops_details_first && i-- > 0 && !fits(layout, COMFORTABLE_WIDTH);)
         fields[i].is_dropped = fields[i].column->is_detail;
     for (size_t i = count; i-- > 1 && !fits(layout, CRAMPED_WIDTH);)
         fields[i].is_dropped = true;
@@ -173,7 +176,7 @@ static void name_dropped_columns(const struct layout *layout)
             snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "",
                      layout->fields.items[i].column->name);
     if (*names)
-        page_say(layout->page, STYLE_FAINT, "No room for %s. A pipe or a file gets every column.",
+        page_say(layout->page, STYLE_FAINT, "No room for %s. CSV and JSON have every column.",
                  names);
 }
 

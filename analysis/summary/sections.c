@@ -1,6 +1,7 @@
 #include "analysis/summary/sections.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "analysis/base/amounts.h"
 #include "analysis/render/text_table.h"
@@ -27,20 +28,9 @@ static void write_top(struct page *page, const char *title, const char *view_nam
 }
 
 /* Whether a column is needed to tell rows apart. */
-static bool varies(struct table *table, const char *column)
+static bool varies(struct table *table, const char *name)
 {
-    const void *row = table_first(table);
-
-    if (!row)
-        return false;
-
-    struct cell first = table_cell(table, row, column);
-    while ((row = table_next(table))) {
-        struct cell cell = table_cell(table, row, column);
-        if (cell.text != first.text || cell.integer != first.integer)
-            return true;
-    }
-    return false;
+    return table_varies(table, schema_column(table_schema(table), name, strlen(name)));
 }
 
 static void write_headline(struct page *page, const struct summary *summary)
@@ -124,9 +114,9 @@ static void write_memory(struct page *page, struct table *memory)
 {
     char columns[128];
 
-    snprintf(columns, sizeof columns, "%smodel,%spool,allocations,peak_bytes,live_bytes,%s",
-             varies(memory, "pid") ? "pid," : "", varies(memory, "device") ? "device," : "",
-             "reserved_bytes");
+    snprintf(columns, sizeof columns,
+             "%smodel,%spool,allocations,peak_bytes,live_bytes,reserved_bytes",
+             varies(memory, "pid") ? "pid," : "", varies(memory, "device") ? "device," : "");
     write_top(page, "Device memory", "memory", memory, columns);
 }
 

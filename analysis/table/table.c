@@ -62,6 +62,16 @@ struct cell column_cell(const struct column *column, const void *row)
     return cell;
 }
 
+static int compare_cells(struct cell left, struct cell right)
+{
+    if (left.kind != right.kind)
+        return left.kind == CELL_ABSENT ? 1 : -1;
+    if (left.text && right.text)
+        return strcmp(left.text, right.text);
+    return left.kind == CELL_REAL ? COMPARE(left.real, right.real)
+                                  : COMPARE(left.integer, right.integer);
+}
+
 static int compare_rows(const void *left_row, const void *right_row, void *user)
 {
     const struct table *table = user;
@@ -70,14 +80,9 @@ static int compare_rows(const void *left_row, const void *right_row, void *user)
         const struct sort_key *key = &table->keys.items[i];
         struct cell left = column_cell(key->column, left_row);
         struct cell right = column_cell(key->column, right_row);
-        if (left.kind != right.kind)
-            return left.kind == CELL_ABSENT ? 1 : -1;
-
-        int order = left.text && right.text  ? strcmp(left.text, right.text)
-                    : left.kind == CELL_REAL ? COMPARE(left.real, right.real)
-                                             : COMPARE(left.integer, right.integer);
+        int order = compare_cells(left, right);
         if (order)
-            return key->is_descending ? -order : order;
+            return key->is_descending && left.kind == right.kind ? -order : order;
     }
     return 0;
 }
@@ -169,6 +174,20 @@ size_t table_row_count(const struct table *table)
 bool table_has_values(const struct table *table, const struct column *column)
 {
     return table->has_values[column - table->schema->columns];
+}
+
+bool table_varies(struct table *table, const struct column *column)
+{
+    const void *row = table_first(table);
+
+    if (!row)
+        return false;
+
+    struct cell first = column_cell(column, row);
+    while ((row = table_next(table)))
+        if (compare_cells(first, column_cell(column, row)) != 0)
+            return true;
+    return false;
 }
 
 struct cell table_cell(const struct table *table, const void *row, const char *column_name)

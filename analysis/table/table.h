@@ -30,8 +30,8 @@ typedef bool column_FLAG;
 
 struct column {
     const char *name;
-    enum column_type type;
     size_t offset;
+    enum column_type type;
     bool is_detail; /* Among the first to go where room is short. */
 };
 
@@ -42,8 +42,8 @@ struct column {
 
 /* clang-format off */
 #define COLUMN_OF_ROW(type, field, is_detail)                                                      \
-    {#field, COLUMN_##type,                                                                        \
-     _Generic(((struct row *)0)->field, column_##type: offsetof(struct row, field)), is_detail}
+    {#field, _Generic(((struct row *)0)->field, column_##type: offsetof(struct row, field)),       \
+     COLUMN_##type, is_detail}
 
 /* A schema for the file's `struct row` and `columns`. */
 #define SCHEMA(name, order) {name, order, columns, COUNT_OF(columns), sizeof(struct row)}
@@ -95,6 +95,9 @@ enum klap_status table_status(const struct table *table, struct klap_error *out_
 const struct schema *table_schema(const struct table *table);
 size_t table_row_count(const struct table *table);
 bool table_has_values(const struct table *table, const struct column *column);
+
+/* Whether two rows differ in this column. It reads the table. */
+bool table_varies(struct table *table, const struct column *column);
 
 /* The table must have a column of that name. */
 struct cell table_cell(const struct table *table, const void *row, const char *column_name);

@@ -5,7 +5,7 @@
 
 #include "analysis/base/sorter.h"
 
-enum { MERGEABLE_GROUPS_IN_MEMORY = 16384 };
+enum { MERGEABLE_GROUPS_IN_MEMORY = 4096 };
 
 void view_emit(struct view_run *run, const void *row)
 {
@@ -18,19 +18,11 @@ bool view_check(struct view_run *run, bool succeeded)
     return succeeded;
 }
 
-/* Any order will do that brings equal keys together. */
 static int compare_keys(const void *left, const void *right, void *user)
 {
     const struct view_run *run = user;
-    int64_t left_word, right_word;
 
-    for (size_t at = 0; at < run->row_groups.key_bytes; at += sizeof left_word) {
-        memcpy(&left_word, (const char *)left + at, sizeof left_word);
-        memcpy(&right_word, (const char *)right + at, sizeof right_word);
-        if (left_word != right_word)
-            return COMPARE(left_word, right_word);
-    }
-    return 0;
+    return groups_compare_keys(left, right, run->row_groups.key_bytes);
 }
 
 static void spill_groups(struct view_run *run)

@@ -66,7 +66,8 @@ static void test_each_moment_goes_once_to_the_task_that_ends_first(void)
 {
     struct timeline_process process = {0};
     struct timeline_device device = {.process = &process};
-    struct timeline_queue queues[QUEUES] = {{.device = &device}, {.device = &device}, {.device = &device}};
+    struct timeline_queue queues[QUEUES] = {
+        {.device = &device}, {.device = &device}, {.device = &device}};
 
     for (int round = 0; round < 500; round++) {
         struct timeline_task tasks[TASKS];

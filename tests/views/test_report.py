@@ -14,6 +14,7 @@ import termios
 import unicodedata
 
 import pytest
+
 from support.product import KERNLAP, kernlap, view
 from support.trace_writer import Trace
 
@@ -101,7 +102,10 @@ def test_a_large_run_still_fits_one_screen(trace):
         queue = process.device().queue()
         for index in range(1, 100):
             start = index * 1000
-            with process.step(index, start, start + 900), process.node(f"n{index}", start, start + 50):
+            with (
+                process.step(index, start, start + 900),
+                process.node(f"n{index}", start, start + 50),
+            ):
                 queue.task(f"k{index}", start + 100, start + 100 + index)
                 process.allocate(queue.device, 1024, start + 10)
     text = report(trace, env={"COLUMNS": 80}).stdout

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support.product import SOURCE, kernlap, view
 from support.trace_writer import Trace, tensor
 
@@ -141,7 +142,7 @@ def test_a_step_lasts_until_its_last_task_ends(process):
 
 
 def test_more_steps_than_fit_in_memory_are_each_whole(process):
-    queue, count = process.device(error_ns=None).queue(), 17000
+    queue, count = process.device(error_ns=None).queue(), 9000
     for step in range(count):
         process.step(step, 1000 + step * 100, 1050 + step * 100)
     for step in (0, count - 1):
