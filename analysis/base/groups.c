@@ -24,7 +24,6 @@ static unsigned hash_key(const char *key, size_t key_bytes)
     return (unsigned)(hash >> 32);
 }
 
-/* memcmp() would stall here: it loads whole vectors from a key that was just stored by words. */
 int groups_compare_keys(const void *left, const void *right, size_t key_bytes)
 {
     uint64_t left_word, right_word;
