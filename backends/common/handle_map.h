@@ -13,9 +13,9 @@
 
 /* All zero is an empty map. */
 struct handle_map {
+    size_t count;
     _Atomic(struct handle_table *) table;
     _Atomic uint64_t version; /* Odd during a change. */
-    size_t count;
 };
 
 /* NULL if `handle` is absent. */
