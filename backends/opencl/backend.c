@@ -1,0 +1,152 @@
+/* The side of the plug-in that kernlap calls. */
+#include "backends/common/environment.h"
+#include "backends/opencl/device_query.h"
+#include "backends/opencl/layer.h"
+#include "backends/opencl/queues.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LAYERS_VARIABLE "OPENCL_LAYERS"
+
+/* Otherwise the process inherited the entry, and its loader cannot have missed it. */
+static bool has_added_layer;
+
+/* True if libkernlap came in as our dependency, so that it was not libkernlap that opened us. */
+static bool was_opened_by_loader(void)
+{
+    struct link_map *library, *core;
+    Dl_info info;
+
+    if (!dladdr1(&has_added_layer, &info, (void **)&library, RTLD_DL_LINKMAP) ||
+        !dladdr1(klap_host_ticks, &info, (void **)&core, RTLD_DL_LINKMAP))
+        return false;
+    while (library && library != core)
+        library = library->l_next;
+    return library;
+}
+
+static enum klap_status prepare(struct klap_error *out_error)
+{
+    /* ocl-icd cuts the variable short as it reads it, so our entry may seem to be missing. */
+    if (layer_was_loaded() || was_opened_by_loader())
+        return KLAP_OK;
+
+    const char *before = getenv(LAYERS_VARIABLE);
+    enum klap_status status = KLAP_OK;
+    char *path = plugin_path();
+
+    /* First in the list, since ocl-icd lets child processes inherit only the first. */
+    if (!path || !environment_list_add(LAYERS_VARIABLE, path))
+        status = klap_error_set(out_error, KLAP_UNAVAILABLE,
+                                "cannot add %s to " LAYERS_VARIABLE ": %s; install kernlap in a "
+                                "readable folder whose path has no colon",
+                                path ? path : "the OpenCL layer", strerror(errno));
+    has_added_layer |= getenv(LAYERS_VARIABLE) != before;
+    free(path);
+    return status;
+}
+
+struct library_search {
+    size_t index;
+    char path[4096];
+};
+
+static int copy_path_at_index(struct dl_phdr_info *library, size_t size, void *user)
+{
+    struct library_search *search = user;
+
+    (void)size;
+    if (search->index--)
+        return 0;
+    strncpy(search->path, library->dlpi_name, sizeof search->path - 1);
+    return 1;
+}
+
+/* A loader loads the drivers and the layers together, on the program's first OpenCL call. */
+static bool a_driver_is_loaded(void)
+{
+    /* One library a pass, since dlopen() inside dl_iterate_phdr() can deadlock. */
+    for (size_t i = 0;; i++) {
+        struct library_search search = {.index = i};
+
+        if (!dl_iterate_phdr(copy_path_at_index, &search))
+            return false;
+        void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+        if (!library)
+            continue;
+        bool is_driver = dlsym(library, "clIcdGetPlatformIDsKHR");
+        dlclose(library);
+        if (is_driver)
+            return true;
+    }
+}
+
+static enum klap_status start(struct klap_error *out_error)
+{
+    if (has_added_layer && !layer_was_loaded() && a_driver_is_loaded())
+        return klap_error_set(out_error, KLAP_WRONG_STATE,
+                              "it is too late to trace OpenCL: the loader reads its layers once, "
+                              "and the program has already called it; call klap_start before the "
+                              "first OpenCL call, or run under `kernlap record`");
+    devices_expect_first_stamp();
+    recording_number++;
+    backend_is_started = true;
+    return KLAP_OK;
+}
+
+static void collect_quickly(void)
+{
+    queues_collect(&(struct collection){0});
+}
+
+static void collect_fully(void)
+{
+    queues_collect(&(struct collection){.is_full = true, .is_patient = true});
+}
+
+static void poll(void)
+{
+    layer_use_driver(collect_quickly);
+}
+
+static void flush(void)
+{
+    layer_use_driver(collect_fully);
+}
+
+static void calibrate(void)
+{
+    layer_use_driver(devices_read_timers);
+    devices_report_stamps();
+}
+
+static void stop(void)
+{
+    backend_is_started = false;
+    layer_use_driver(queues_abandon_commands);
+    if (!layer_was_loaded() && a_driver_is_loaded())
+        klap_notice_report("An OpenCL driver was loaded, but kernlap's layer was not, so no OpenCL "
+                           "work is shown. The program may use the driver directly, or a loader "
+                           "without layers: use ocl-icd 2.3 or the Khronos loader.");
+}
+
+const struct klap_backend *klap_backend_query(uint32_t host_version)
+{
+    static const struct klap_backend backend = {
+        .size = sizeof backend,
+        .version = KLAP_BACKEND_VERSION,
+        .name = "opencl",
+        .prepare = prepare,
+        .start = start,
+        .poll = poll,
+        .calibrate = calibrate,
+        .flush = flush,
+        .stop = stop,
+        .list_devices = devices_list,
+    };
+
+    return host_version >= KLAP_BACKEND_VERSION ? &backend : NULL;
+}

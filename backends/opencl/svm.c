@@ -1,0 +1,174 @@
+#include "backends/opencl/svm.h"
+
+#include "backends/opencl/command.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+struct range {
+    uintptr_t start;
+    size_t bytes;
+    klap_device device;
+    unsigned recording_number;
+    bool is_on_host;
+};
+
+static void *ranges; /* A tsearch() tree. */
+static pthread_rwlock_t ranges_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+/* Ranges that overlap are equal. */
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+
+    if (a->start < b->start)
+        return b->start - a->start >= a->bytes ? -1 : 0;
+    return a->start - b->start >= b->bytes;
+}
+
+static struct range range_around(const void *pointer)
+{
+    const struct range key = {.start = (uintptr_t)pointer, .bytes = 1};
+
+    pthread_rwlock_rdlock(&ranges_lock);
+    struct range **node = tfind(&key, &ranges, compare_ranges);
+    struct range range = node ? **node : (struct range){.is_on_host = true};
+    pthread_rwlock_unlock(&ranges_lock);
+    return range;
+}
+
+size_t svm_allocation_bytes(const void *pointer)
+{
+    return range_around(pointer).bytes;
+}
+
+enum klap_direction svm_copy_direction(const void *from, const void *to)
+{
+    bool is_to_host = range_around(to).is_on_host;
+
+    if (range_around(from).is_on_host)
+        return is_to_host ? KLAP_HOST_TO_HOST : KLAP_HOST_TO_DEVICE;
+    return is_to_host ? KLAP_DEVICE_TO_HOST : KLAP_DEVICE_TO_DEVICE;
+}
+
+/* Needs the write lock. */
+static void remove_range(struct range *range)
+{
+    tdelete(range, &ranges, compare_ranges);
+    if (range->recording_number == recording_number)
+        klap_free_report(range->device, 0, range->start);
+    free(range);
+}
+
+static bool add_range(struct range *range)
+{
+    struct range **node;
+
+    pthread_rwlock_wrlock(&ranges_lock);
+    /* What is in the way has gone unseen, with its context. */
+    while ((node = tsearch(range, &ranges, compare_ranges)) && *node != range)
+        remove_range(*node);
+    pthread_rwlock_unlock(&ranges_lock);
+    return node;
+}
+
+void *svm_track(const struct svm_allocation *allocation)
+{
+    if (!allocation->pointer || !backend_is_started)
+        return allocation->pointer;
+    KEEP_ERRNO;
+    bool has_several_devices = false;
+    const struct device *device =
+        allocation->device ? device_find(allocation->device)
+                           : device_of_context(allocation->context, &has_several_devices);
+    struct range *range = device ? malloc(sizeof *range) : NULL;
+
+    if (range)
+        *range = (struct range){(uintptr_t)allocation->pointer, allocation->bytes, device->id,
+                                recording_number, allocation->is_on_host};
+    if (!range || !add_range(range)) {
+        free(range);
+        klap_loss_report("OpenCL allocations", "the host ran out of memory", 1);
+        return allocation->pointer;
+    }
+    klap_allocation_report(&(struct klap_allocation){
+        .size = sizeof(struct klap_allocation),
+        .device = device->id,
+        .handle = (uintptr_t)allocation->pointer,
+        .bytes = allocation->bytes,
+        .kind = klap_intern(allocation->kind),
+        .detail = has_several_devices ? klap_intern(SHARED_CONTEXT_DETAIL) : 0,
+    });
+    return allocation->pointer;
+}
+
+void svm_untrack(const void *pointer)
+{
+    const struct range key = {.start = (uintptr_t)pointer, .bytes = 1};
+
+    if (!pointer)
+        return;
+    klap_buffer_describe(pointer, NULL);
+    pthread_rwlock_wrlock(&ranges_lock);
+    struct range **node = tfind(&key, &ranges, compare_ranges);
+    if (node && (*node)->start == key.start)
+        remove_range(*node);
+    pthread_rwlock_unlock(&ranges_lock);
+}
+
+void svm_reset_after_fork(void)
+{
+    ranges = NULL;
+    pthread_rwlock_init(&ranges_lock, NULL);
+}
+
+static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t bytes, cl_uint alignment)
+{
+    API_SPAN(clSVMAlloc);
+    void *pointer = driver.clSVMAlloc(context, flags, bytes, alignment);
+
+    return svm_track(&(struct svm_allocation){pointer, bytes, context, NULL, "SVM", false});
+}
+
+static void svm_free(cl_context context, void *pointer)
+{
+    svm_untrack(pointer);
+    driver.clSVMFree(context, pointer);
+}
+
+typedef void CL_CALLBACK free_callback(cl_command_queue queue, cl_uint count, void **pointers,
+                                       void *user);
+
+static void CL_CALLBACK free_pointers(cl_command_queue queue, cl_uint count, void **pointers,
+                                      void *context)
+{
+    (void)queue;
+    for (cl_uint i = 0; i < count; i++)
+        svm_free(context, pointers[i]);
+}
+
+static cl_int enqueue_svm_free(cl_command_queue handle, cl_uint count, void **pointers,
+                               free_callback *callback, void *user, cl_uint wait_count,
+                               const cl_event *waits, cl_event *out_event)
+{
+    struct queue *queue = queue_find(handle);
+    struct command command;
+
+    /* Without a callback the driver would free them unseen. The program's own calls clSVMFree. */
+    if (!callback && queue && backend_is_started) {
+        callback = free_pointers;
+        user = queue->context;
+    }
+    cl_event *event =
+        command_begin_on(&command, &calls.clEnqueueSVMFree, queue, CL_FALSE, out_event);
+    cl_int status =
+        driver.clEnqueueSVMFree(handle, count, pointers, callback, user, wait_count, waits, event);
+    return command_finish(&command, status, 0);
+}
+
+void svm_install(cl_icd_dispatch *table)
+{
+    HOOK(table, clSVMAlloc, svm_alloc);
+    HOOK(table, clSVMFree, svm_free);
+    HOOK(table, clEnqueueSVMFree, enqueue_svm_free);
+}

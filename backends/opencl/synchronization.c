@@ -1,0 +1,169 @@
+/* Calls that wait for a device, and commands that only order others.
+ *
+ * A wait collects before it returns, so that finished work is on record even if the program then
+ * crashes or calls exec or _exit. */
+#include "backends/opencl/command.h"
+#include "backends/opencl/hooks.h"
+
+static cl_int finish(cl_command_queue handle)
+{
+    struct queue *queue = backend_is_started ? queue_find(handle) : NULL;
+
+    if (!queue)
+        return driver.clFinish(handle);
+    bool is_in_span = klap_wait_begin(calls.clFinish, queue->id);
+    uint64_t start_host_ticks = klap_host_ticks();
+    cl_int status = driver.clFinish(handle);
+    struct collection collection = {.is_patient = true, .seen_host_ticks = klap_host_ticks()};
+    if (status == CL_SUCCESS)
+        collection.launched_by_host_ticks = start_host_ticks;
+    if (is_in_span)
+        klap_end();
+    pending_collect(&queue->pending, &collection);
+    return status;
+}
+
+/* NULL unless all events are of one queue. */
+static struct queue *common_queue(const cl_event *events, cl_uint count)
+{
+    struct queue *queue = queue_of_event(events[0]);
+
+    for (cl_uint i = 1; queue && i < count; i++) {
+        if (queue_of_event(events[i]) != queue)
+            return NULL;
+    }
+    return queue;
+}
+
+static cl_int wait_for_events(cl_uint count, const cl_event *events)
+{
+    if (!backend_is_started || !count || !events)
+        return driver.clWaitForEvents(count, events);
+    struct queue *queue = common_queue(events, count);
+    bool is_in_span = klap_wait_begin(calls.clWaitForEvents, queue ? queue->id : 0);
+    cl_int status = driver.clWaitForEvents(count, events);
+    struct collection collection = {.is_patient = true, .seen_host_ticks = klap_host_ticks()};
+    if (status == CL_SUCCESS)
+        collection.event = events[count - 1];
+    if (is_in_span)
+        klap_end();
+    if (queue)
+        pending_collect(&queue->pending, &collection);
+    else
+        queues_collect(&collection);
+    return status;
+}
+
+static cl_int marker(cl_command_queue queue, cl_event *out_event)
+{
+    struct command command;
+
+    /* This call must fail without an event, so we supply none. */
+    if (!out_event)
+        return driver.clEnqueueMarker(queue, NULL);
+    cl_event *event = command_begin(&command, &calls.clEnqueueMarker, queue, CL_FALSE, out_event);
+    return command_finish(&command, driver.clEnqueueMarker(queue, event), 0);
+}
+
+static cl_int barrier(cl_command_queue queue)
+{
+    struct command command;
+
+    command_begin(&command, &calls.clEnqueueBarrier, queue, CL_FALSE, NULL);
+    return command_finish(&command, driver.clEnqueueBarrier(queue), 0);
+}
+
+static cl_int barrier_on_events(cl_command_queue queue, cl_uint wait_count, const cl_event *waits)
+{
+    struct command command;
+
+    command_begin(&command, &calls.clEnqueueWaitForEvents, queue, CL_FALSE, NULL);
+    return command_finish(&command, driver.clEnqueueWaitForEvents(queue, wait_count, waits), 0);
+}
+
+static cl_int marker_with_wait_list(cl_command_queue queue, cl_uint wait_count,
+                                    const cl_event *waits, cl_event *out_event)
+{
+    struct command command;
+    cl_event *event =
+        command_begin(&command, &calls.clEnqueueMarkerWithWaitList, queue, CL_FALSE, out_event);
+    cl_int status = driver.clEnqueueMarkerWithWaitList(queue, wait_count, waits, event);
+
+    return command_finish(&command, status, 0);
+}
+
+static cl_int barrier_with_wait_list(cl_command_queue queue, cl_uint wait_count,
+                                     const cl_event *waits, cl_event *out_event)
+{
+    struct command command;
+    cl_event *event =
+        command_begin(&command, &calls.clEnqueueBarrierWithWaitList, queue, CL_FALSE, out_event);
+    cl_int status = driver.clEnqueueBarrierWithWaitList(queue, wait_count, waits, event);
+
+    return command_finish(&command, status, 0);
+}
+
+static cl_int acquire_gl_objects(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                                 cl_uint wait_count, const cl_event *waits, cl_event *out_event)
+{
+    struct command command;
+    cl_event *event =
+        command_begin(&command, &calls.clEnqueueAcquireGLObjects, queue, CL_FALSE, out_event);
+    cl_int status =
+        driver.clEnqueueAcquireGLObjects(queue, count, objects, wait_count, waits, event);
+
+    return command_finish(&command, status, 0);
+}
+
+static cl_int release_gl_objects(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                                 cl_uint wait_count, const cl_event *waits, cl_event *out_event)
+{
+    struct command command;
+    cl_event *event =
+        command_begin(&command, &calls.clEnqueueReleaseGLObjects, queue, CL_FALSE, out_event);
+    cl_int status =
+        driver.clEnqueueReleaseGLObjects(queue, count, objects, wait_count, waits, event);
+
+    return command_finish(&command, status, 0);
+}
+
+static cl_int acquire_egl_objects_khr(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                                      cl_uint wait_count, const cl_event *waits,
+                                      cl_event *out_event)
+{
+    struct command command;
+    cl_event *event =
+        command_begin(&command, &calls.clEnqueueAcquireEGLObjectsKHR, queue, CL_FALSE, out_event);
+    cl_int status =
+        driver.clEnqueueAcquireEGLObjectsKHR(queue, count, objects, wait_count, waits, event);
+
+    return command_finish(&command, status, 0);
+}
+
+static cl_int release_egl_objects_khr(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                                      cl_uint wait_count, const cl_event *waits,
+                                      cl_event *out_event)
+{
+    struct command command;
+    cl_event *event =
+        command_begin(&command, &calls.clEnqueueReleaseEGLObjectsKHR, queue, CL_FALSE, out_event);
+    cl_int status =
+        driver.clEnqueueReleaseEGLObjectsKHR(queue, count, objects, wait_count, waits, event);
+
+    return command_finish(&command, status, 0);
+}
+
+void synchronization_install(cl_icd_dispatch *table)
+{
+    HOOK(table, clEnqueueMarkerWithWaitList, marker_with_wait_list);
+    HOOK(table, clEnqueueBarrierWithWaitList, barrier_with_wait_list);
+    HOOK(table, clEnqueueAcquireGLObjects, acquire_gl_objects);
+    HOOK(table, clEnqueueReleaseGLObjects, release_gl_objects);
+    HOOK(table, clEnqueueAcquireEGLObjectsKHR, acquire_egl_objects_khr);
+    HOOK(table, clEnqueueReleaseEGLObjectsKHR, release_egl_objects_khr);
+    HOOK(table, clEnqueueMarker, marker);
+    HOOK(table, clEnqueueBarrier, barrier);
+    HOOK(table, clEnqueueWaitForEvents, barrier_on_events);
+    HOOK(table, clFinish, finish);
+    HOOK(table, clWaitForEvents, wait_for_events);
+}
