@@ -1,0 +1,173 @@
+/* A layer below kernlap's that gives PoCL the habits of other drivers. QUIRKS lists them:
+ *
+ *   skew            The clock is 5 hours ahead and runs 200 ppm fast.
+ *   timer           clGetDeviceAndHostTimer works.
+ *   foreign         ...but reads another clock than the events do.
+ *   slow            ...and takes 200 us. The calls are counted on stderr.
+ *   hang            The call never returns, and no resolution is stated.
+ *   unqueued        QUEUED is 0.
+ *   reversed        END lies before START.
+ *   unprofiled      Queues cannot have profiling.
+ *   extensions      Some of Intel's and Khronos' extension functions exist.
+ *   switchable      clSetCommandQueueProperty switches profiling for all queues. */
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_layer.h>
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+static const cl_ulong HOUR_NS = 3600000000000;
+
+static const cl_icd_dispatch *next;
+static cl_icd_dispatch table;
+static const char *quirks;
+static bool profiling_is_switched_on = true;
+
+static bool has(const char *quirk)
+{
+    return strstr(quirks, quirk);
+}
+
+static cl_ulong skewed(cl_ulong ns)
+{
+    return has("skew") ? 5 * HOUR_NS + ns + ns / 5000 : ns;
+}
+
+static cl_int get_time(cl_event event, cl_profiling_info which, size_t room, void *out,
+                       size_t *out_bytes)
+{
+    if (!profiling_is_switched_on)
+        return CL_PROFILING_INFO_NOT_AVAILABLE;
+    bool is_reversed = which == CL_PROFILING_COMMAND_END && has("reversed");
+    cl_int status = next->clGetEventProfilingInfo(
+        event, is_reversed ? CL_PROFILING_COMMAND_QUEUED : which, room, out, out_bytes);
+    cl_ulong *ns = out;
+
+    if (!status && ns)
+        *ns = which == CL_PROFILING_COMMAND_QUEUED && has("unqueued") ? 0 : skewed(*ns);
+    return status;
+}
+
+static cl_int get_platform_info(cl_platform_id platform, cl_platform_info which, size_t room,
+                                void *out, size_t *out_bytes)
+{
+    cl_int status = next->clGetPlatformInfo(platform, which, room, out, out_bytes);
+
+    if (!status && out && which == CL_PLATFORM_HOST_TIMER_RESOLUTION)
+        *(cl_ulong *)out = has("timer");
+    return status;
+}
+
+static cl_int read_timer(cl_device_id device, cl_ulong *out_device_ns, cl_ulong *out_host_ns)
+{
+    struct timespec now;
+
+    (void)device;
+    while (has("hang"))
+        pause();
+    if (has("slow")) {
+        fputs("timer call\n", stderr);
+        usleep(200);
+    }
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    *out_device_ns = skewed(now.tv_sec * 1000000000 + now.tv_nsec) + (has("foreign") ? HOUR_NS : 0);
+    *out_host_ns = 12345;
+    return CL_SUCCESS;
+}
+
+static cl_command_queue create_queue(cl_context context, cl_device_id device,
+                                     cl_command_queue_properties flags, cl_int *out_status)
+{
+    if (has("switchable")) {
+        profiling_is_switched_on = flags & CL_QUEUE_PROFILING_ENABLE;
+        flags |= CL_QUEUE_PROFILING_ENABLE;
+    }
+    if (!has("unprofiled") || !(flags & CL_QUEUE_PROFILING_ENABLE))
+        return next->clCreateCommandQueue(context, device, flags, out_status);
+    *out_status = CL_INVALID_QUEUE_PROPERTIES;
+    return NULL;
+}
+
+static cl_int set_queue_property(cl_command_queue queue, cl_command_queue_properties flags,
+                                 cl_bool enable, cl_command_queue_properties *out_old)
+{
+    (void)queue;
+    *out_old = profiling_is_switched_on ? CL_QUEUE_PROFILING_ENABLE : 0;
+    if (flags & CL_QUEUE_PROFILING_ENABLE)
+        profiling_is_switched_on = enable;
+    return CL_SUCCESS;
+}
+
+static void *allocate_usm(cl_context context, cl_device_id device, const cl_ulong *properties,
+                          size_t bytes, cl_uint alignment, cl_int *out_status)
+{
+    (void)device;
+    (void)properties;
+    *out_status = CL_SUCCESS;
+    return next->clSVMAlloc(context, CL_MEM_READ_WRITE, bytes, alignment);
+}
+
+static cl_int free_usm(cl_context context, void *pointer)
+{
+    next->clSVMFree(context, pointer);
+    return CL_SUCCESS;
+}
+
+static void *get_address(cl_platform_id platform, const char *name)
+{
+    const struct {
+        const char *name;
+        void *function;
+    } functions[] = {
+        {"clCreateCommandQueueWithPropertiesKHR", next->clCreateCommandQueueWithProperties},
+        {"clDeviceMemAllocINTEL", allocate_usm},
+        {"clMemFreeINTEL", free_usm},
+        {"clEnqueueMemcpyINTEL", next->clEnqueueSVMMemcpy},
+        {"clEnqueueMemFillINTEL", next->clEnqueueSVMMemFill},
+        {"clEnqueueMysteryEXT", next->clEnqueueMarker},
+    };
+
+    for (size_t i = 0; has("extensions") && i < sizeof functions / sizeof *functions; i++) {
+        if (strcmp(name, functions[i].name) == 0)
+            return functions[i].function;
+    }
+    return next->clGetExtensionFunctionAddressForPlatform(platform, name);
+}
+
+EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+                             size_t *param_value_size_ret)
+{
+    if (param_name != CL_LAYER_API_VERSION)
+        return CL_INVALID_VALUE;
+    if (param_value && param_value_size >= sizeof(cl_layer_api_version))
+        *(cl_layer_api_version *)param_value = CL_LAYER_API_VERSION_100;
+    if (param_value_size_ret)
+        *param_value_size_ret = sizeof(cl_layer_api_version);
+    return CL_SUCCESS;
+}
+
+EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+                          cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
+{
+    quirks = getenv("QUIRKS");
+    if (!quirks || num_entries < sizeof table / sizeof(void *))
+        return CL_INVALID_VALUE;
+    next = target_dispatch;
+    table = (cl_icd_dispatch){
+        .clGetEventProfilingInfo = get_time,
+        .clGetPlatformInfo = get_platform_info,
+        .clGetDeviceAndHostTimer = read_timer,
+        .clCreateCommandQueue = create_queue,
+        .clSetCommandQueueProperty = set_queue_property,
+        .clGetExtensionFunctionAddressForPlatform = get_address,
+    };
+    *num_entries_ret = sizeof table / sizeof(void *);
+    *layer_dispatch_ret = &table;
+    return CL_SUCCESS;
+}
