@@ -38,7 +38,8 @@ const char *host_counter_name(enum host_counter counter)
     return counter == HOST_COUNTER_CYCLES ? CYCLES_NAME : "clock_gettime";
 }
 
-/* One tick of the counter, by which any reading may be late. A TSC may advance in steps of 10 ns. */
+/* One tick of the counter, by which any reading may be late. A TSC may advance in steps of 10 ns.
+ */
 static int64_t cycles_step_ns(void)
 {
 #if defined(__aarch64__)

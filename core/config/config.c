@@ -44,7 +44,8 @@ static enum klap_status refuse(const char *place, const struct setting *setting,
         return klap_error_set(out_error, KLAP_INVALID, "%s: %s cannot be \"%.200s\"; it takes %s",
                               place, setting->key, text, allowed);
     return klap_error_set(out_error, KLAP_INVALID,
-                          "%s: unknown setting \"%.80s\"; the settings are %s", place, text, allowed);
+                          "%s: unknown setting \"%.80s\"; the settings are %s", place, text,
+                          allowed);
 }
 
 enum klap_status config_set(struct config *config, enum config_source source, const char *place,
@@ -77,7 +78,8 @@ enum klap_status config_set_pair(struct config *config, enum config_source sourc
     if (text)
         status = config_set(config, source, place, value_trim(key), value_trim(text), out_error);
     else
-        status = klap_error_set(out_error, KLAP_INVALID, "%s: \"%s\" is not KEY=VALUE", place, pair);
+        status =
+            klap_error_set(out_error, KLAP_INVALID, "%s: \"%s\" is not KEY=VALUE", place, pair);
     free(copy);
     return status;
 }

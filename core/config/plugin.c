@@ -56,7 +56,8 @@ enum klap_status plugin_open(const char *path, struct klap_backend *out_backend,
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 
     if (!library)
-        return klap_error_set(out_error, KLAP_UNAVAILABLE, "cannot load the plug-in: %s", dlerror());
+        return klap_error_set(out_error, KLAP_UNAVAILABLE, "cannot load the plug-in: %s",
+                              dlerror());
     void *symbol = dlsym(library, "klap_backend_query");
     if (!symbol) {
         dlerror(); /* Or the program's next dlerror() would return our failure. */
@@ -79,6 +80,7 @@ enum klap_status plugin_open(const char *path, struct klap_backend *out_backend,
                               path, out_backend->version, KLAP_BACKEND_VERSION);
     if (!is_known || !out_backend->name)
         return klap_error_set(out_error, KLAP_UNAVAILABLE,
-                              "%s returned a struct klap_backend with a wrong size or no name", path);
+                              "%s returned a struct klap_backend with a wrong size or no name",
+                              path);
     return KLAP_OK;
 }

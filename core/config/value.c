@@ -16,10 +16,10 @@ struct unit {
 
 /* In rising order, so that a limit is described in the largest unit that divides it. */
 static const struct unit size_units[] = {
-    {"", 1},         {"B", 1},    {"kB", 1e3},   {"K", 0x1p10},   {"KiB", 0x1p10}, {"MB", 1e6},
-    {"M", 0x1p20},   {"MiB", 0x1p20}, {"GB", 1e9}, {"G", 0x1p30}, {"GiB", 0x1p30}, {0}};
-static const struct unit time_units[] = {{"ns", 1},   {"µs", 1e3},   {"μs", 1e3},   {"us", 1e3},
-                                         {"ms", 1e6}, {"sec", 1e9},  {"s", 1e9},    {"m", 60e9},
+    {"", 1},       {"B", 1},        {"kB", 1e3}, {"K", 0x1p10}, {"KiB", 0x1p10}, {"MB", 1e6},
+    {"M", 0x1p20}, {"MiB", 0x1p20}, {"GB", 1e9}, {"G", 0x1p30}, {"GiB", 0x1p30}, {0}};
+static const struct unit time_units[] = {{"ns", 1},     {"µs", 1e3},   {"μs", 1e3}, {"us", 1e3},
+                                         {"ms", 1e6},   {"sec", 1e9},  {"s", 1e9},  {"m", 60e9},
                                          {"min", 60e9}, {"h", 3600e9}, {0}};
 static const char *const words_for_on[] = {"on", "yes", "true", "1", NULL};
 static const char *const words_for_off[] = {"off", "no", "false", "0", NULL};
@@ -132,7 +132,8 @@ static bool parse(const struct setting *setting, const char *text, locale_t loca
         return true;
     case SETTING_SWITCH:
     case SETTING_CHOICE:
-        *out_number = find_choice(setting->choices ? setting->choices : switch_choices, text, locale);
+        *out_number =
+            find_choice(setting->choices ? setting->choices : switch_choices, text, locale);
         return *out_number >= 0;
     case SETTING_CHOICE_SET:
         return parse_choice_set(setting->choices, text, locale, out_number);

@@ -1,0 +1,56 @@
+#include "core/base/job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "core/base/array.h"
+#include "core/base/host_clock.h"
+
+/* Innermost first: Slurm may start mpirun, and either may start torchrun. */
+static const struct {
+    const char *rank, *job, *part;
+} launchers[] = {
+    {"RANK", "MASTER_ADDR", "TORCHELASTIC_RUN_ID"},
+    {"RANK", "TORCHELASTIC_RUN_ID", "MASTER_PORT"},
+    {"RANK", "WORLD_SIZE", "MASTER_PORT"},
+    {"OMPI_COMM_WORLD_RANK", NULL, "PMIX_NAMESPACE"},
+    {"PMI_RANK", NULL, "SLURM_STEP_ID"},
+    {"SLURM_PROCID", NULL, "SLURM_STEP_ID"},
+    {"PMIX_RANK", NULL, "PMIX_NAMESPACE"},
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = name ? secure_getenv(name) : NULL;
+
+    return value ? value : "";
+}
+
+void job_detect(struct job *out_job)
+{
+    *out_job = (struct job){.rank = -1};
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        const char *text = variable(launchers[i].rank);
+        char *end;
+        long long rank = strtoll(text, &end, 10);
+
+        /* RANK alone is too common a name to mean a job. */
+        if (end == text || *end || rank < 0 || (launchers[i].job && !*variable(launchers[i].job)))
+            continue;
+        out_job->rank = rank;
+        snprintf(out_job->id, sizeof out_job->id, "%.80s/%.80s/%.80s", variable("SLURM_JOB_ID"),
+                 variable(launchers[i].job), variable(launchers[i].part));
+        return;
+    }
+}
+
+uint64_t random_id(void)
+{
+    uint64_t id;
+
+    if (getrandom(&id, sizeof id, GRND_NONBLOCK) == sizeof id)
+        return id;
+    return (uint64_t)host_clock_ns(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40;
+}

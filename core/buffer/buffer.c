@@ -1,0 +1,182 @@
+#include "core/buffer/buffer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/format/segment_writer.h"
+
+enum { RESERVE_SHARE = 8, MIN_RESERVE_CHUNKS = 2 };
+
+static size_t mapped_bytes(size_t chunk_count)
+{
+    return BUFFER_HEADER_BYTES + chunk_count * CHUNK_BYTES;
+}
+
+static size_t reserve_chunks(const struct buffer *buffer)
+{
+    size_t share = buffer->chunk_count / RESERVE_SHARE;
+
+    return share > MIN_RESERVE_CHUNKS ? share : MIN_RESERVE_CHUNKS;
+}
+
+bool buffer_path(const char *directory, uint64_t process_id, char out_path[PATH_MAX])
+{
+    return snprintf(out_path, PATH_MAX, "%s/kernlap-%016" PRIx64 ".buffer", directory, process_id) <
+           PATH_MAX;
+}
+
+static int map(struct buffer *buffer, int fd, const char *path, size_t chunk_count)
+{
+    void *base = mmap(NULL, mapped_bytes(chunk_count), PROT_READ | PROT_WRITE,
+                      fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
+
+    if (base == MAP_FAILED)
+        return errno;
+    /* A child must neither write here nor keep the lock alive. */
+    madvise(base, mapped_bytes(chunk_count), MADV_DONTFORK);
+    buffer->header = base;
+    buffer->chunks = (struct chunk *)((char *)base + BUFFER_HEADER_BYTES);
+    buffer->chunk_count = chunk_count;
+    snprintf(buffer->path, sizeof buffer->path, "%s", path);
+    return 0;
+}
+
+int buffer_create(struct buffer *buffer, const char *path, uint64_t size_bytes)
+{
+    size_t chunk_count = size_bytes / CHUNK_BYTES;
+
+    if (!path)
+        return map(buffer, -1, "", chunk_count);
+    if (!file_size_is_allowed(mapped_bytes(chunk_count)))
+        return EFBIG;
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), failure;
+    if (fd < 0)
+        return errno;
+    /* The mapping keeps the lock after close(). Allocating now turns a later SIGBUS into an error.
+     */
+    do
+        failure = flock(fd, LOCK_EX) != 0
+                      ? errno
+                      : posix_fallocate(fd, 0, (off_t)mapped_bytes(chunk_count));
+    while (failure == EINTR);
+    if (!failure)
+        failure = map(buffer, fd, path, chunk_count);
+    if (failure)
+        unlink(path);
+    close(fd);
+    return failure;
+}
+
+static int map_abandoned(struct buffer *buffer, int fd, const char *path)
+{
+    struct stat status;
+    uint64_t magic = 0;
+
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 || fstat(fd, &status) != 0 ||
+        pread(fd, &magic, sizeof magic, 0) < 0)
+        return errno;
+    if (magic == 0)
+        return ENODATA;
+    size_t chunk_count = ((size_t)status.st_size - BUFFER_HEADER_BYTES) / CHUNK_BYTES;
+    if (magic != BUFFER_MAGIC || chunk_count > MAX_CHUNKS)
+        return EPROTO;
+    return map(buffer, fd, path, chunk_count);
+}
+
+int buffer_adopt(struct buffer *buffer, const char *path)
+{
+    int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+
+    if (fd < 0)
+        return errno;
+    int failure = map_abandoned(buffer, fd, path);
+    close(fd);
+    return failure;
+}
+
+void buffer_unmap(struct buffer *buffer)
+{
+    munmap(buffer->header, mapped_bytes(buffer->chunk_count));
+}
+
+void buffer_retire(struct buffer *buffer)
+{
+    (void)mmap(buffer->header, mapped_bytes(buffer->chunk_count), PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+/* The first chunk at or after `index` whose bit, flipped by `flip`, is set; else past the end. */
+static size_t find_bit(const struct buffer *buffer, size_t index, uint64_t flip)
+{
+    for (; index < buffer->chunk_count; index = (index | 63) + 1) {
+        uint64_t bits =
+            atomic_load_explicit(&buffer->header->taken_bits[index / 64], memory_order_relaxed);
+        bits = (bits ^ flip) >> (index % 64);
+        if (bits)
+            return index + (size_t)__builtin_ctzll(bits);
+    }
+    return buffer->chunk_count;
+}
+
+struct chunk *buffer_take_chunk(struct buffer *buffer, bool is_control)
+{
+    struct buffer_header *header = buffer->header;
+    size_t index = is_control ? 0 : reserve_chunks(buffer);
+
+    /* Taking the lowest keeps a few chunks in the cache, and the rest untouched. */
+    while ((index = find_bit(buffer, index, UINT64_MAX)) < buffer->chunk_count) {
+        uint64_t bit = UINT64_C(1) << (index % 64);
+        struct chunk *chunk = &buffer->chunks[index];
+
+        /* Pairs with buffer_release_chunk(). */
+        if (atomic_fetch_or_explicit(&header->taken_bits[index / 64], bit, memory_order_acquire) &
+            bit)
+            continue;
+        atomic_store_explicit(&chunk->used, 0, memory_order_relaxed);
+        chunk->is_control = is_control;
+        chunk->drained = chunk->staged = 0;
+        chunk->staged_whole = false;
+        /* Pairs with the drain's read of it: the owner's previous chunk is sealed by then. */
+        chunk->sequence =
+            atomic_fetch_add_explicit(&header->next_sequence, 1, memory_order_release);
+        atomic_store_explicit(&chunk->state, CHUNK_OPEN, memory_order_release);
+        return chunk;
+    }
+    return NULL;
+}
+
+void buffer_release_chunk(struct buffer *buffer, struct chunk *chunk)
+{
+    size_t index = (size_t)(chunk - buffer->chunks);
+
+    atomic_store_explicit(&chunk->state, CHUNK_IDLE, memory_order_relaxed);
+    atomic_fetch_and_explicit(&buffer->header->taken_bits[index / 64],
+                              ~(UINT64_C(1) << (index % 64)), memory_order_release);
+}
+
+struct chunk *buffer_next_taken(const struct buffer *buffer, size_t *index)
+{
+    while ((*index = find_bit(buffer, *index, 0)) < buffer->chunk_count) {
+        struct chunk *chunk = &buffer->chunks[(*index)++];
+
+        /* Pairs with buffer_take_chunk(), which has set the chunk up by then. */
+        if (atomic_load_explicit(&chunk->state, memory_order_acquire) != CHUNK_IDLE)
+            return chunk;
+    }
+    return NULL;
+}
+
+bool buffer_can_free_chunk(const struct buffer *buffer)
+{
+    size_t index = reserve_chunks(buffer), open_count = 0;
+
+    for (struct chunk *chunk; (chunk = buffer_next_taken(buffer, &index));)
+        open_count += atomic_load_explicit(&chunk->state, memory_order_relaxed) == CHUNK_OPEN;
+    return open_count < buffer->chunk_count - reserve_chunks(buffer);
+}

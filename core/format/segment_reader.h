@@ -1,0 +1,25 @@
+/* Reads the whole frames of an untrusted segment, one at a time. */
+#ifndef KERNLAP_CORE_FORMAT_SEGMENT_READER_H
+#define KERNLAP_CORE_FORMAT_SEGMENT_READER_H
+
+#include <kernlap/backend.h>
+
+#include "core/format/segment.h"
+#include "proto/trace.pb-c.h"
+
+struct segment_reader;
+
+/* Reads no further than `size_bytes`. KLAP_INVALID: not a segment. KLAP_UNAVAILABLE: of a newer
+ * format. A file that ends inside a true preamble is a segment that was cut. */
+enum klap_status segment_reader_open(const char *path, uint64_t size_bytes,
+                                     struct segment_reader **out_reader,
+                                     struct klap_error *out_error);
+void segment_reader_close(struct segment_reader *reader);
+
+/* Returns the next batch, valid until the next call, or NULL at the end. */
+const Klap__Batch *segment_reader_next(struct segment_reader *reader);
+
+/* How many stretches of the file have been skipped so far, as cut or damaged. */
+uint64_t segment_reader_damage(const struct segment_reader *reader);
+
+#endif
