@@ -1,0 +1,41 @@
+/* Counts what was not recorded. The counters are in the buffer's header, so a full buffer or a
+ * crash cannot lose them. */
+#ifndef KERNLAP_CORE_RECORDER_LOSSES_H
+#define KERNLAP_CORE_RECORDER_LOSSES_H
+
+#include "core/buffer/layout.h"
+
+enum loss {
+    LOSS_SPAN,
+    LOSS_SPAN_END,
+    LOSS_LAUNCH,
+    LOSS_COMPLETION,
+    LOSS_EVENT,
+    LOSS_MEMORY_RECORD,
+    LOSS_CALIBRATION,
+    LOSS_TENSORS,
+    LOSS_OTHER_RECORD,
+    LOSS_UNBALANCED_END,
+    LOSS_NO_NAME,
+    LOSS_TOO_DEEP,
+    LOSS_LONG_NAME,
+    LOSS_TOO_MANY_NAMES,
+    LOSS_HUGE_RECORD,
+    LOSS_BAD_ARGUMENT,
+    LOSS_UNMATCHED_FREE,
+    LOSS_MISSED_FREE,
+    LOSS_OUT_OF_MEMORY,
+    LOSS_TOO_MANY_KINDS,
+    LOSS_COUNT,
+};
+
+/* Writes the text of each of those into a new buffer. */
+void losses_describe(struct buffer_header *header);
+
+/* Does nothing when off. Takes no lock. A negative count takes back an earlier one. */
+void loss_add(enum loss loss, int64_t count);
+
+/* Makes the lock of klap_loss_report() usable in a child. */
+void losses_after_fork(void);
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef KERNLAP_CORE_RECORDER_SPANS_H
+#define KERNLAP_CORE_RECORDER_SPANS_H
+
+#include <kernlap/kernlap.h>
+
+/* Opens a span that carries a number, such as a scope's lap. klap_end() closes it. */
+void span_begin_with_value(enum klap_span_kind kind, klap_name name, int64_t value);
+
+#endif

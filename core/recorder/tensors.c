@@ -1,0 +1,177 @@
+/* The tensors of nodes and launches, and the descriptions of buffers. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/id_map.h"
+#include "core/config/settings.h"
+#include "core/recorder/control.h"
+#include "core/recorder/names.h"
+#include "core/recorder/thread.h"
+
+enum { MAX_RANK = 1024, PART_TENSORS = 32 };
+
+struct described_buffer {
+    Klap__Tensor tensor;
+    int64_t dims[];
+};
+
+/* A list of any length is written in parts that each fit a chunk. */
+struct tensor_list {
+    struct thread *thread;
+    Klap__Record record;
+    Klap__Context context;
+    Klap__Tensor tensors[PART_TENSORS];
+    size_t count, dim_count;
+};
+
+static struct id_map described_buffers; /* Under the control lock. */
+
+static bool convert(const struct klap_tensor *tensor, Klap__Tensor *out_message)
+{
+    if (tensor->rank > MAX_RANK || (tensor->rank && !tensor->dims)) {
+        loss_add(tensor->dims ? LOSS_HUGE_RECORD : LOSS_BAD_ARGUMENT, 1);
+        return false;
+    }
+    klap__tensor__init(out_message);
+    out_message->name = name_intern_locked(tensor->name);
+    out_message->dtype = name_intern_locked(tensor->dtype);
+    out_message->layout = name_intern_locked(tensor->layout);
+    out_message->n_dims = tensor->rank;
+    out_message->dims = (int64_t *)tensor->dims;
+    return true;
+}
+
+static void write_part(struct tensor_list *list)
+{
+    Klap__Tensors message = KLAP__TENSORS__INIT;
+    Klap__Tensor *pointers[PART_TENSORS];
+
+    for (size_t i = 0; i < list->count; i++)
+        pointers[i] = &list->tensors[i];
+    message.n_tensors = list->count;
+    message.tensors = pointers;
+    list->record.tensors = &message;
+    if (list->count)
+        thread_write_record(list->thread, &list->record, LOSS_TENSORS);
+    list->record.tensors = NULL;
+    list->count = list->dim_count = 0;
+}
+
+static void list_begin(struct tensor_list *list, struct thread *thread,
+                       const struct klap_context *context, uint64_t task)
+{
+    list->thread = thread;
+    list->count = list->dim_count = 0;
+    list->context = context_to_message(context);
+    list->record = RECORD_OF(TENSORS, tensors, NULL);
+    list->record.task = task;
+    if (!task) {
+        list->record.host_ticks = recorder_ticks();
+        list->record.tid = thread->identity.tid;
+        list->record.context = &list->context;
+    }
+    control_lock();
+}
+
+static void list_add(struct tensor_list *list, Klap__Tensor tensor, enum klap_tensor_role role,
+                     size_t index)
+{
+    if (list->count == PART_TENSORS || list->dim_count + tensor.n_dims > MAX_RANK)
+        write_part(list);
+    tensor.role = role;
+    tensor.index = (uint32_t)index;
+    list->tensors[list->count++] = tensor;
+    list->dim_count += tensor.n_dims;
+}
+
+static void list_end(struct tensor_list *list)
+{
+    write_part(list);
+    control_unlock();
+}
+
+static void add_all(struct tensor_list *list, const struct klap_tensor *tensors, size_t count,
+                    enum klap_tensor_role role)
+{
+    Klap__Tensor message;
+
+    if (count && !tensors)
+        loss_add(LOSS_BAD_ARGUMENT, 1);
+    for (size_t i = 0; tensors && i < count; i++)
+        if (convert(&tensors[i], &message))
+            list_add(list, message, role, i);
+}
+
+void klap_node_tensors(const struct klap_tensor *inputs, size_t input_count,
+                       const struct klap_tensor *outputs, size_t output_count)
+{
+    KEEP_ERRNO;
+    struct thread *thread = recorder.shapes != SHAPES_OFF ? thread_get() : NULL;
+    struct klap_context context = thread_context(thread);
+    struct tensor_list list;
+
+    if (!thread || !context_is_recorded(&context))
+        return;
+    list_begin(&list, thread, &context, 0);
+    add_all(&list, inputs, input_count, KLAP_TENSOR_INPUT);
+    add_all(&list, outputs, output_count, KLAP_TENSOR_OUTPUT);
+    list_end(&list);
+}
+
+void klap_buffer_describe(const void *handle, const struct klap_tensor *tensor)
+{
+    KEEP_ERRNO;
+    Klap__Tensor message;
+
+    /* While kernlap is off no free is seen, so a description could outlive its buffer. */
+    if (!KLAP_IS_ON())
+        return;
+    control_lock();
+    free(id_map_take(&described_buffers, (uintptr_t)handle));
+    if (handle && tensor && convert(tensor, &message)) {
+        size_t dim_bytes = tensor->rank * sizeof(int64_t);
+        struct described_buffer *buffer =
+            id_map_obtain(&described_buffers, (uintptr_t)handle, sizeof *buffer + dim_bytes);
+
+        if (buffer) {
+            buffer->tensor = message;
+            buffer->tensor.dims = dim_bytes ? memcpy(buffer->dims, tensor->dims, dim_bytes) : NULL;
+        } else {
+            loss_add(LOSS_OUT_OF_MEMORY, 1);
+        }
+    }
+    control_unlock();
+}
+
+bool klap_shapes_enabled(void)
+{
+    return recorder_is_recording() && recorder.shapes == SHAPES_ON;
+}
+
+void klap_launch_arguments(const struct klap_launch *launch, const struct klap_argument *arguments,
+                           size_t count)
+{
+    KEEP_ERRNO;
+    struct thread *thread = klap_shapes_enabled() ? thread_get() : NULL;
+    struct tensor_list list;
+    Klap__Tensor message;
+
+    if (!thread)
+        return;
+    if (!launch || !launch->id || (count && !arguments)) {
+        loss_add(LOSS_BAD_ARGUMENT, 1);
+        return;
+    }
+    list_begin(&list, thread, &launch->context, launch->id);
+    for (size_t i = 0; i < count; i++) {
+        const struct klap_argument *argument = &arguments[i];
+        struct described_buffer *buffer =
+            id_map_get(&described_buffers, (uintptr_t)argument->handle);
+
+        if (buffer)
+            list_add(&list, buffer->tensor, argument->role, argument->index);
+        else if (argument->tensor && convert(argument->tensor, &message))
+            list_add(&list, message, argument->role, argument->index);
+    }
+    list_end(&list);
+}

@@ -1,0 +1,18 @@
+/* A thread of ours inside the program. Nobody waits for one without a time limit. */
+#ifndef KERNLAP_CORE_RECORDER_WORKER_H
+#define KERNLAP_CORE_RECORDER_WORKER_H
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts it with every signal blocked, so that it never runs the program's handlers. */
+int worker_start(pthread_t *out_thread, const char *name, void *(*run)(void *), void *argument);
+
+/* These return false if the time runs out. */
+bool worker_join(pthread_t thread, int64_t limit_ns);
+bool worker_wait(sem_t *semaphore, int64_t limit_ns);
+bool worker_lock(pthread_mutex_t *mutex, int64_t limit_ns);
+
+#endif
