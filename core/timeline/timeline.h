@@ -55,7 +55,7 @@ const struct timeline_backend *timeline_backend_at(const struct timeline *timeli
 const char *timeline_notice_at(const struct timeline *timeline, size_t index);
 bool timeline_clock_at(const struct timeline *timeline, size_t index,
                        struct timeline_clock *out_clock);
-/* Every record that describes the process, for the kinds that have no list of their own. */
+/* The records that describe the process, but for names: for kinds with no list of their own. */
 const Klap__Record *timeline_description_at(const struct timeline *timeline, size_t index);
 
 #endif

@@ -1,0 +1,13 @@
+/* Learns a process's identity, names, devices, queues and pools. Private to core/timeline/. */
+#ifndef KERNLAP_CORE_TIMELINE_DESCRIPTIONS_H
+#define KERNLAP_CORE_TIMELINE_DESCRIPTIONS_H
+
+#include "core/timeline/facts.h"
+
+/* These set `is_out_of_memory` if they fail. */
+void describe_header(struct timeline *timeline, const Klap__Header *header);
+void describe_record(struct timeline *timeline, const Klap__Record *record);
+
+const char *describe_bytes(struct timeline *timeline, ProtobufCBinaryData bytes);
+
+#endif

@@ -1,0 +1,231 @@
+#include "core/timeline/facts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *facts_text(struct timeline *timeline, const char *text)
+{
+    const char *pooled = string_pool_add(timeline->strings, text);
+
+    timeline->is_out_of_memory |= !pooled;
+    return pooled ? pooled : "(out of memory)";
+}
+
+struct timeline *timeline_create(struct string_pool *strings)
+{
+    struct timeline *timeline = calloc(1, sizeof *timeline);
+
+    if (!timeline)
+        return NULL;
+    timeline->strings = strings;
+    timeline->host = calloc(1, sizeof *timeline->host);
+    timeline->recording_since_ns = KLAP_NONE;
+    timeline->lost_name = facts_text(timeline, "(name lost)");
+    timeline->no_name = facts_text(timeline, "(no name)");
+    timeline->step_name = facts_text(timeline, "step");
+    const char *unknown = facts_text(timeline, "(unknown)"), *empty = facts_text(timeline, "");
+    timeline->process = (struct timeline_process){
+        .timeline = timeline,
+        .rank = KLAP_NONE,
+        .run_id = empty,
+        .host = unknown,
+        .boot_id = empty,
+        .program = unknown,
+        .command_line = unknown,
+        .default_model = unknown,
+        .host_counter = unknown,
+    };
+    timeline->lost_device = (struct timeline_device){
+        .process = &timeline->process, .name = unknown, .backend = unknown};
+    timeline->lost_queue = (struct timeline_queue){
+        .device = &timeline->lost_device, .name = unknown, .may_overlap = true};
+    if (timeline->host && !timeline->is_out_of_memory)
+        return timeline;
+    timeline_destroy(timeline);
+    return NULL;
+}
+
+static void free_clock(void *clock)
+{
+    clock_fit_destroy(((struct device_clock *)clock)->fit);
+    free(clock);
+}
+
+static void free_record(void *record)
+{
+    klap__record__free_unpacked(record, NULL);
+}
+
+void timeline_destroy(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    timeline->survey_join.on_task = NULL;
+    join_end(&timeline->survey_join);
+    id_map_clear(&timeline->names, NULL);
+    id_map_clear(&timeline->thread_names, NULL);
+    id_map_clear(&timeline->devices, free);
+    id_map_clear(&timeline->queues, free);
+    id_map_clear(&timeline->clocks, free_clock);
+    id_map_clear(&timeline->pools, free);
+    id_map_clear(&timeline->descriptions, free_record);
+    free(timeline->device_list.items);
+    free(timeline->clock_list.items);
+    free(timeline->description_list.items);
+    free(timeline->losses.items);
+    free(timeline->backends.items);
+    free(timeline->notices.items);
+    if (timeline->host)
+        free(timeline->host->knots.items);
+    free(timeline->host);
+    free(timeline);
+}
+
+struct timeline_loss *facts_loss(struct timeline *timeline, const char *what, const char *cause)
+{
+    struct timeline_loss wanted = {facts_text(timeline, what), facts_text(timeline, cause), 0};
+
+    for (size_t i = 0; i < timeline->losses.count; i++)
+        if (timeline->losses.items[i].what == wanted.what &&
+            timeline->losses.items[i].cause == wanted.cause)
+            return &timeline->losses.items[i];
+    return ARRAY_PUSH(&timeline->losses, wanted)
+               ? &timeline->losses.items[timeline->losses.count - 1]
+               : NULL;
+}
+
+bool facts_may_lack(const struct timeline *timeline, const char *what)
+{
+    const struct timeline_loss *loss;
+
+    for (size_t i = 0; (loss = timeline_loss_at(timeline, i)); i++)
+        if (strcmp(loss->what, what) == 0 || strcmp(loss->what, LOST_FRAMES) == 0)
+            return true;
+    return false;
+}
+
+enum klap_status timeline_add_loss(struct timeline *timeline, const char *what, const char *cause,
+                                   uint64_t count)
+{
+    struct timeline_loss *loss = facts_loss(timeline, what, cause);
+
+    if (!loss)
+        return KLAP_NO_MEMORY;
+    loss->count += count;
+    timeline->process.memory_is_incomplete = facts_may_lack(timeline, LOST_MEMORY_RECORDS);
+    return KLAP_OK;
+}
+
+void timeline_shift(struct timeline *timeline, int64_t shift_ns)
+{
+    int64_t change_ns = time_within_range(shift_ns) - timeline->shift_ns;
+
+    timeline->shift_ns += change_ns;
+    timeline->process.start_ns += change_ns;
+    timeline->process.end_ns += change_ns;
+    timeline->process.realtime_offset_ns -= change_ns;
+    timeline->process.boottime_offset_ns -= change_ns;
+}
+
+const struct timeline_process *timeline_process(const struct timeline *timeline)
+{
+    return &timeline->process;
+}
+
+const char *timeline_name(const struct timeline *timeline, uint64_t name)
+{
+    const char *text = name ? id_map_get(&timeline->names, name) : NULL;
+
+    return text || !name ? text : timeline->lost_name;
+}
+
+const struct timeline_device *timeline_device(const struct timeline *timeline, uint64_t id)
+{
+    const struct timeline_device *device = id ? id_map_get(&timeline->devices, id) : NULL;
+
+    return device || !id ? device : &timeline->lost_device;
+}
+
+const struct timeline_queue *timeline_queue(const struct timeline *timeline, uint64_t id)
+{
+    const struct timeline_queue *queue = id ? id_map_get(&timeline->queues, id) : NULL;
+
+    return queue || !id ? queue : &timeline->lost_queue;
+}
+
+const char *timeline_thread_name(const struct timeline *timeline, int64_t tid)
+{
+    return id_map_get(&timeline->thread_names, (uint64_t)tid);
+}
+
+int64_t timeline_host_ns(const struct timeline *timeline, uint64_t host_ticks)
+{
+    return host_map_ns(timeline->host, host_ticks, NULL) + timeline->shift_ns;
+}
+
+int64_t facts_given_ns(const struct timeline *timeline, int64_t time_ns)
+{
+    return time_within_range(time_ns) + timeline->shift_ns;
+}
+
+struct timeline_context facts_context(const struct timeline *timeline, uint64_t model,
+                                      uint64_t node, uint64_t step, uint64_t graph,
+                                      uint64_t input_timestamp)
+{
+    return (struct timeline_context){
+        .model = model ? timeline_name(timeline, model) : timeline->process.default_model,
+        .node = timeline_name(timeline, node),
+        .step = (int64_t)step,
+        .input_timestamp = (int64_t)input_timestamp,
+        .graph = (uint32_t)graph,
+    };
+}
+
+struct timeline_context facts_context_of(const struct timeline *timeline,
+                                         const Klap__Context *message)
+{
+    if (!message)
+        return facts_context(timeline, 0, 0, KLAP_NONE, 0, KLAP_NONE);
+    return facts_context(timeline, message->model, message->node, message->step, message->graph,
+                         message->input_timestamp);
+}
+
+const struct timeline_device *timeline_device_at(const struct timeline *timeline, size_t index)
+{
+    return index < timeline->device_list.count ? timeline->device_list.items[index] : NULL;
+}
+
+const struct timeline_loss *timeline_loss_at(const struct timeline *timeline, size_t index)
+{
+    /* A total can go back to zero: a span that found no room is written late. */
+    for (size_t i = 0; i < timeline->losses.count; i++)
+        if (timeline->losses.items[i].count && index-- == 0)
+            return &timeline->losses.items[i];
+    return NULL;
+}
+
+const struct timeline_backend *timeline_backend_at(const struct timeline *timeline, size_t index)
+{
+    return index < timeline->backends.count ? &timeline->backends.items[index] : NULL;
+}
+
+const char *timeline_notice_at(const struct timeline *timeline, size_t index)
+{
+    return index < timeline->notices.count ? timeline->notices.items[index] : NULL;
+}
+
+bool timeline_clock_at(const struct timeline *timeline, size_t index,
+                       struct timeline_clock *out_clock)
+{
+    if (index >= timeline->clock_list.count)
+        return false;
+    out_clock->device = timeline->clock_list.items[index]->device;
+    clock_fit_summarize(timeline->clock_list.items[index]->fit, &out_clock->summary);
+    return true;
+}
+
+const Klap__Record *timeline_description_at(const struct timeline *timeline, size_t index)
+{
+    return index < timeline->description_list.count ? timeline->description_list.items[index]
+                                                    : NULL;
+}

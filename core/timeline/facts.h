@@ -1,0 +1,64 @@
+/* What the survey has learnt about a process. Private to core/timeline/. */
+#ifndef KERNLAP_CORE_TIMELINE_FACTS_H
+#define KERNLAP_CORE_TIMELINE_FACTS_H
+
+#include "core/timeline/host_map.h"
+#include "core/timeline/join.h"
+#include "core/timeline/timeline.h"
+
+struct device_clock {
+    const struct timeline_device *device;
+    unsigned valid_bits;
+    struct clock_fit *fit;
+};
+
+struct known_pool {
+    const char *name, *device;
+};
+
+struct timeline {
+    struct string_pool *strings;
+    struct timeline_process process;
+    bool has_header, is_out_of_memory;
+    int64_t shift_ns;
+    struct host_map *host; /* A pointer, since even a look-up updates its cache. */
+    uint64_t last_ticks;
+    int64_t recording_since_ns; /* Or KLAP_NONE. */
+    int64_t closed_recorded_ns;
+
+    struct id_map names, thread_names, devices, queues, clocks, pools, descriptions;
+    ARRAY(struct timeline_device *) device_list;
+    ARRAY(struct device_clock *) clock_list;
+    ARRAY(Klap__Record *) description_list;
+    ARRAY(struct timeline_loss) losses;
+    ARRAY(struct timeline_backend) backends;
+    ARRAY(const char *) notices;
+    struct join survey_join;
+
+    /* Stand-ins for what is undefined, and our own words, all pooled. */
+    const char *lost_name, *no_name, *step_name;
+    struct timeline_device lost_device;
+    struct timeline_queue lost_queue;
+};
+
+/* Never NULL: when out of memory it notes that, and gives a stand-in. */
+const char *facts_text(struct timeline *timeline, const char *text);
+
+/* Finds or adds a row of the losses. NULL when out of memory. */
+struct timeline_loss *facts_loss(struct timeline *timeline, const char *what, const char *cause);
+
+/* Whether records of this kind, or whole frames, were lost. */
+bool facts_may_lack(const struct timeline *timeline, const char *what);
+
+struct timeline_context facts_context(const struct timeline *timeline, uint64_t model,
+                                      uint64_t node, uint64_t step, uint64_t graph,
+                                      uint64_t input_timestamp);
+
+/* `message` may be NULL. */
+struct timeline_context facts_context_of(const struct timeline *timeline,
+                                         const Klap__Context *message);
+
+/* A time that the program gave in nanoseconds. */
+int64_t facts_given_ns(const struct timeline *timeline, int64_t time_ns);
+
+#endif

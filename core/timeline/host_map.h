@@ -1,0 +1,36 @@
+/* Maps the host's counter to CLOCK_MONOTONIC_RAW, along a line through its samples.
+ *
+ * The kernel derives that clock from the same counter, so between two samples the line is no
+ * further off than they are. */
+#ifndef KERNLAP_CORE_TIMELINE_HOST_MAP_H
+#define KERNLAP_CORE_TIMELINE_HOST_MAP_H
+
+#include "core/base/array.h"
+#include "proto/trace.pb-c.h"
+
+/* No true time is beyond this, and sums of a few such times cannot overflow. */
+#define MAX_TIME_NS (INT64_C(1) << 60)
+
+struct host_knot {
+    uint64_t ticks;
+    int64_t time_ns, error_ns;
+};
+
+/* Zeroed is empty; free `knots.items`. */
+struct host_map {
+    ARRAY(struct host_knot) knots;
+    size_t last_piece;
+};
+
+/* Ignores a sample that is not after the last. False when out of memory. */
+bool host_map_add(struct host_map *map, const Klap__HostSample *sample);
+
+/* `out_error_ns` may be NULL. */
+int64_t host_map_ns(struct host_map *map, uint64_t ticks, int64_t *out_error_ns);
+
+static inline int64_t time_within_range(int64_t time_ns)
+{
+    return time_ns > MAX_TIME_NS ? MAX_TIME_NS : time_ns < -MAX_TIME_NS ? -MAX_TIME_NS : time_ns;
+}
+
+#endif

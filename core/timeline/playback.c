@@ -1,0 +1,186 @@
+/* The second pass over a batch: hands its items to a consumer. */
+#include <stdlib.h>
+
+#include "core/base/event_types.h"
+#include "core/timeline/memory_player.h"
+#include "core/timeline/span_player.h"
+#include "core/timeline/task_times.h"
+
+struct playback {
+    struct timeline *timeline;
+    struct timeline_consumer consumer;
+    struct join join;
+    struct span_player spans;
+    struct memory_player memory;
+    bool may_lack_completions;
+};
+
+static uint64_t below_or(uint64_t value, uint64_t limit, uint64_t fallback)
+{
+    return value < limit ? value : fallback;
+}
+
+static void set_status(struct playback *playback, const struct joined_task *joined,
+                       struct timeline_task *task)
+{
+    struct timeline *timeline = playback->timeline;
+    const char *cause = NULL;
+
+    if (!joined->has_completion) {
+        task->status =
+            joined->was_given_up || playback->may_lack_completions ? TASK_LOST : TASK_PENDING;
+        if (joined->was_given_up)
+            cause =
+                "more than 524288 tasks were unfinished at once, so it was not followed further";
+        else
+            cause = task->status == TASK_LOST ? "its completion may have been dropped"
+                                              : "it was never seen to finish";
+    } else if (joined->completion.outcome == KLAP_TIMED) {
+        cause = task_times_map(timeline, joined, task);
+        task->status = task->start_ns == KLAP_NONE ? TASK_UNTIMED : TASK_OK;
+    } else {
+        task->status = joined->completion.outcome == KLAP_FAILED ? TASK_FAILED : TASK_UNTIMED;
+    }
+    task->note =
+        cause ? facts_text(timeline, cause) : timeline_name(timeline, joined->completion.note);
+}
+
+static void play_task(void *user, const struct joined_task *joined)
+{
+    struct playback *playback = user;
+    const struct timeline *timeline = playback->timeline;
+    const struct launch_row *row = &joined->launch;
+    bool is_task_type = row->type >= KLAP_EVENT_GPU_TASK && row->type <= KLAP_EVENT_TPU_TASK;
+    struct timeline_task task = {
+        .process = &timeline->process,
+        .queue = row->queue ? timeline_queue(timeline, row->queue) : &timeline->lost_queue,
+        .id = row->id,
+        .type = is_task_type ? row->type : KLAP_EVENT_GPU_TASK,
+        .invoke_type = below_or(row->invoke_type, EVENT_TYPE_COUNT, KLAP_EVENT_UNKNOWN),
+        .kind = below_or(row->kind, KLAP_TASK_BATCH + 1, KLAP_TASK_BATCH),
+        .direction = below_or(row->direction, KLAP_HOST_TO_HOST + 1, KLAP_NO_DIRECTION),
+        .name = row->name ? timeline_name(timeline, row->name) : timeline->no_name,
+        .api = timeline_name(timeline, row->api),
+        .context = facts_context(timeline, row->model, row->node, row->step, row->graph,
+                                 row->input_timestamp),
+        .launch_tid = (int64_t)row->tid,
+        .launch_start_ns = timeline_host_ns(timeline, row->start_host_ticks),
+        .launch_end_ns =
+            timeline_host_ns(timeline, row->start_host_ticks + row->duration_host_ticks),
+        .is_blocking = row->is_blocking,
+        .start_ns = KLAP_NONE,
+        .end_ns = KLAP_NONE,
+        .error_ns = KLAP_NONE,
+        .bytes = (int64_t)below_or(row->bytes, UINT64_C(1) << 50, 0),
+        .global_size = {row->global_size[0], row->global_size[1], row->global_size[2]},
+        .local_size = {row->local_size[0], row->local_size[1], row->local_size[2]},
+        .records = (const Klap__Record *const *)joined->records.items,
+        .record_count = joined->records.count,
+    };
+
+    if (task.launch_end_ns < task.launch_start_ns)
+        task.launch_end_ns = task.launch_start_ns;
+    set_status(playback, joined, &task);
+    playback->consumer.on_task(playback->consumer.user, &task);
+}
+
+static void play_events(struct playback *playback, const Klap__EventColumns *columns)
+{
+    const struct timeline *timeline = playback->timeline;
+    struct event_row row = {0};
+    struct row_reader reader;
+
+    for (row_reader_open(&reader, columns); row_reader_next(&reader, &row);) {
+        struct timeline_event event = {
+            .process = &timeline->process,
+            .tid = (int64_t)row.tid,
+            .time_ns = row.time_is_ns ? facts_given_ns(timeline, (int64_t)row.time)
+                                      : timeline_host_ns(timeline, row.time),
+            .type = below_or(row.type, EVENT_TYPE_COUNT, KLAP_EVENT_UNKNOWN),
+            .is_finish = row.is_finish,
+            .context = facts_context(timeline, row.model, row.node, row.step, row.graph,
+                                     row.input_timestamp),
+            .stream = timeline_name(timeline, row.stream),
+            .packet_timestamp = (int64_t)row.packet_timestamp,
+            .data = (int64_t)row.data,
+        };
+        playback->consumer.on_event(playback->consumer.user, &event);
+    }
+}
+
+static void play_raw_record(struct playback *playback, const Klap__Record *record)
+{
+    const struct timeline *timeline = playback->timeline;
+    struct timeline_record item = {
+        .process = &timeline->process,
+        .tid = record->tid,
+        .time_ns = record->host_ticks ? timeline_host_ns(timeline, record->host_ticks) : KLAP_NONE,
+        .context = facts_context_of(timeline, record->context),
+        .raw = record,
+    };
+
+    playback->consumer.on_record(playback->consumer.user, &item);
+}
+
+static bool play_record(struct playback *playback, const Klap__Record *record)
+{
+    switch (record->body_case) {
+    case KLAP__RECORD__BODY_ALLOCATION:
+    case KLAP__RECORD__BODY_FREE:
+    case KLAP__RECORD__BODY_RESERVATION:
+    case KLAP__RECORD__BODY_MEMORY_SNAPSHOT:
+        return !playback->consumer.on_memory || memory_player_feed(&playback->memory, record);
+    case KLAP__RECORD__BODY_SPAN:
+        span_player_report(&playback->spans, record);
+        return true;
+    default:
+        if (playback->consumer.on_record && !record->description && !record->task)
+            play_raw_record(playback, record);
+        return true;
+    }
+}
+
+struct playback *playback_begin(struct timeline *timeline, const struct timeline_consumer *consumer)
+{
+    struct playback *playback = calloc(1, sizeof *playback);
+
+    if (!playback)
+        return NULL;
+    playback->timeline = timeline;
+    playback->consumer = *consumer;
+    playback->join = (struct join){play_task, playback, .keeps_records = true};
+    playback->spans = (struct span_player){.timeline = timeline, .consumer = &playback->consumer};
+    playback->memory =
+        (struct memory_player){.timeline = timeline, .consumer = &playback->consumer};
+    if (consumer->on_process_begin)
+        consumer->on_process_begin(consumer->user, &timeline->process);
+    return playback;
+}
+
+enum klap_status playback_feed(struct playback *playback, const Klap__Batch *batch)
+{
+    const struct timeline_consumer *consumer = &playback->consumer;
+    bool has_memory = true;
+
+    for (size_t i = 0; has_memory && i < batch->n_records; i++)
+        has_memory = play_record(playback, batch->records[i]);
+    if (consumer->on_span || consumer->on_span_begin)
+        for (size_t i = 0; has_memory && i < batch->n_span_runs; i++)
+            has_memory = span_player_feed(&playback->spans, batch->span_runs[i]);
+    if (consumer->on_event)
+        play_events(playback, batch->events);
+    if (consumer->on_task && has_memory)
+        has_memory = join_feed(&playback->join, batch);
+    return has_memory ? KLAP_OK : KLAP_NO_MEMORY;
+}
+
+void playback_end(struct playback *playback)
+{
+    playback->may_lack_completions = facts_may_lack(playback->timeline, LOST_COMPLETIONS);
+    span_player_end(&playback->spans);
+    join_end(&playback->join);
+    memory_player_end(&playback->memory);
+    if (playback->consumer.on_process_end)
+        playback->consumer.on_process_end(playback->consumer.user, &playback->timeline->process);
+    free(playback);
+}

@@ -1,0 +1,20 @@
+/* Pairs the beginnings and ends of spans. Private to core/timeline/. */
+#ifndef KERNLAP_CORE_TIMELINE_SPAN_PLAYER_H
+#define KERNLAP_CORE_TIMELINE_SPAN_PLAYER_H
+
+#include "core/timeline/facts.h"
+
+/* Set the first two, and zero the rest. */
+struct span_player {
+    const struct timeline *timeline;
+    const struct timeline_consumer *consumer;
+    struct id_map stacks; /* By tid, of the threads that have a span open. */
+    size_t open_count;
+};
+
+/* `run` must have passed the survey. False when out of memory. */
+bool span_player_feed(struct span_player *player, const Klap__SpanRun *run);
+void span_player_report(struct span_player *player, const Klap__Record *record);
+void span_player_end(struct span_player *player);
+
+#endif

@@ -1,0 +1,127 @@
+#include "core/timeline/task_times.h"
+
+#define ENDS_BEFORE_START "the driver says that it ended before it started"
+
+_Static_assert((int)KLAP_SAMPLE_QUEUED == CLOCK_QUEUED && (int)KLAP_SAMPLE_CAUSAL == CLOCK_CAUSAL,
+               "a stored source is a clock_source");
+
+/* Widened by the host's own error, or two tight samples could seem to contradict each other. */
+static struct clock_reading bracket(const struct timeline *timeline, uint64_t device_ticks,
+                                    uint64_t after_host_ticks, uint64_t before_host_ticks)
+{
+    struct clock_reading reading = {device_ticks, CLOCK_UNKNOWN, CLOCK_UNKNOWN};
+    int64_t error_ns;
+
+    if (after_host_ticks) {
+        reading.after_ns = host_map_ns(timeline->host, after_host_ticks, &error_ns);
+        reading.after_ns -= error_ns;
+    }
+    if (before_host_ticks) {
+        reading.before_ns = host_map_ns(timeline->host, before_host_ticks, &error_ns);
+        reading.before_ns += error_ns;
+    }
+    return reading;
+}
+
+/* Not widened, so that the map never puts a task before the launch time that is reported. */
+static struct clock_reading lifetime(const struct timeline *timeline,
+                                     const struct joined_task *task, int64_t *out_host_error_ns)
+{
+    uint64_t seen_ticks = task->completion.seen_host_ticks;
+
+    return (struct clock_reading){
+        .ticks = task->completion.start_device_ticks,
+        .after_ns = host_map_ns(timeline->host, task->launch.start_host_ticks, out_host_error_ns),
+        .before_ns = seen_ticks ? host_map_ns(timeline->host, seen_ticks, NULL) : CLOCK_UNKNOWN,
+    };
+}
+
+static const char *check_raw(const struct device_clock *clock, const struct completion_row *row)
+{
+    if (!clock)
+        return "its clock is not described in the trace";
+    if (row->start_device_ticks == 0 && row->duration_device_ticks == 0)
+        return "the driver gave zero as its times";
+    if (clock->valid_bits == 64 && (int64_t)row->duration_device_ticks < 0)
+        return ENDS_BEFORE_START;
+    return NULL;
+}
+
+static void add(struct timeline *timeline, const struct device_clock *clock,
+                enum clock_source source, struct clock_reading sample)
+{
+    timeline->is_out_of_memory |= !clock_fit_add(clock->fit, source, &sample);
+}
+
+void task_times_add_samples(struct timeline *timeline, const struct joined_task *task)
+{
+    const struct completion_row *row = &task->completion;
+    const struct launch_row *launch = &task->launch;
+    const struct device_clock *clock = id_map_get(&timeline->clocks, row->clock);
+
+    if (!task->has_completion || row->outcome != KLAP_TIMED || check_raw(clock, row))
+        return;
+    if (row->has_queued)
+        add(timeline, clock, CLOCK_QUEUED,
+            bracket(timeline, row->start_device_ticks - row->waited_device_ticks,
+                    launch->start_host_ticks,
+                    launch->start_host_ticks + launch->duration_host_ticks));
+    struct clock_reading sample = lifetime(timeline, task, NULL);
+    add(timeline, clock, CLOCK_CAUSAL, sample);
+    sample.ticks += row->duration_device_ticks;
+    add(timeline, clock, CLOCK_CAUSAL, sample);
+}
+
+void task_times_add_calibration(struct timeline *timeline, const Klap__Calibration *sample)
+{
+    const struct device_clock *clock = id_map_get(&timeline->clocks, sample->clock);
+
+    if (clock && sample->source < CLOCK_SOURCE_COUNT)
+        add(timeline, clock, sample->source,
+            bracket(timeline, sample->device_ticks, sample->after_host_ticks,
+                    sample->before_host_ticks));
+}
+
+void task_times_add_reset(struct timeline *timeline, const Klap__ClockReset *reset)
+{
+    const struct device_clock *clock = id_map_get(&timeline->clocks, reset->clock);
+    struct clock_reading when =
+        bracket(timeline, 0, reset->after_host_ticks, reset->before_host_ticks);
+
+    if (clock)
+        timeline->is_out_of_memory |= !clock_fit_reset(clock->fit, when.after_ns, when.before_ns);
+}
+
+const char *task_times_map(const struct timeline *timeline, const struct joined_task *joined,
+                           struct timeline_task *task)
+{
+    const struct device_clock *clock = id_map_get(&timeline->clocks, joined->completion.clock);
+    const char *problem = check_raw(clock, &joined->completion);
+    int64_t host_error_ns;
+
+    if (problem)
+        return problem;
+    struct clock_reading reading = lifetime(timeline, joined, &host_error_ns);
+    struct clock_time start = clock_fit_map(clock->fit, &reading);
+    reading.ticks += joined->completion.duration_device_ticks;
+    struct clock_time end = clock_fit_map(clock->fit, &reading);
+    if (start.time_ns == CLOCK_UNKNOWN || end.time_ns == CLOCK_UNKNOWN)
+        return start.problem ? start.problem : end.problem;
+    if (end.time_ns < start.time_ns)
+        return ENDS_BEFORE_START;
+    if (start.time_ns < reading.after_ns)
+        return "the driver's times put it before its launch";
+    bool has_bound = start.error_ns != CLOCK_UNKNOWN && end.error_ns != CLOCK_UNKNOWN;
+    int64_t error_ns =
+        has_bound ? time_within_range(start.error_ns > end.error_ns ? start.error_ns : end.error_ns)
+                  : 0;
+    /* A coarse counter may put an end up to one step late. */
+    if (end.time_ns >
+        (reading.before_ns == CLOCK_UNKNOWN ? MAX_TIME_NS : reading.before_ns + error_ns))
+        return "the driver's times put its end after it was seen to be over";
+    task->start_ns = start.time_ns + timeline->shift_ns;
+    task->end_ns = end.time_ns + timeline->shift_ns;
+    if (has_bound)
+        task->error_ns = error_ns + host_error_ns;
+    return NULL;
+}
