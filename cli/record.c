@@ -1,0 +1,203 @@
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/child.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/plugins.h"
+#include "cli/run_directory.h"
+#include "cli/run_summary.h"
+#include "core/base/host_clock.h"
+#include "core/config/config_file.h"
+#include "core/config/value.h"
+
+static const char help[] =
+    "Usage: kernlap record [OPTION]... -- COMMAND [ARGUMENT]...\n"
+    "Runs a program and its children, and records their device work. Exits with its status.\n\n"
+    "  -o, --output DIR     the trace directory (default: kernlap-trace)\n"
+    "  -f, --force          replace the trace that is there\n"
+    "  --backends LIST      opencl, vulkan, npu_stub (simulated), none, or paths of plug-ins\n"
+    "                       (default: opencl,vulkan)\n"
+    "  --model NAME         the model of work outside any other (default: the program's name)\n"
+    "  --delay TIME         start recording after this long, such as 500ms\n"
+    "  --duration TIME      record for this long; the program runs on\n"
+    "  --config FILE        read settings from an INI file\n"
+    "  --set KEY=VALUE      change any setting\n"
+    "  --list-settings      show every setting\n\n"
+    "Examples:\n"
+    "  kernlap record -o run -- ./my-model input.png\n"
+    "  kernlap record -o run --delay 10s --duration 2s --set shapes=on -- ./server\n"
+    "  mpirun -n 4 kernlap record -o run -- ./train\n";
+
+/* Not an exit status: the command goes on. */
+enum { GO_ON = -1 };
+
+struct request {
+    struct config config;
+    bool force;
+    char **command;
+    struct klap_error error;
+};
+
+static void list_settings(void)
+{
+    const struct setting *setting;
+
+    for (size_t i = 0; (setting = setting_at(i)); i++) {
+        printf("%s = %s\n    %s\n    Takes ", setting->key, setting->default_text, setting->help);
+        value_describe(setting, stdout);
+        puts(setting->is_live ? ". Live." : ".");
+    }
+}
+
+static int parse_arguments(int argc, char **argv, struct request *request)
+{
+    /* 'k' marks an option that has the name of its setting. */
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"backends", required_argument, NULL, 'k'},
+                                            {"config", required_argument, NULL, 'k'},
+                                            {"model", required_argument, NULL, 'k'},
+                                            {"delay", required_argument, NULL, 'k'},
+                                            {"duration", required_argument, NULL, 'k'},
+                                            {"set", required_argument, NULL, 's'},
+                                            {"force", no_argument, NULL, 'f'},
+                                            {"list-settings", no_argument, NULL, 'l'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    enum klap_status status = KLAP_OK;
+    char place[32];
+
+    for (int option, index = 0;
+         status == KLAP_OK && (option = getopt_long(argc, argv, "+:o:fh", options, &index)) != -1;
+         index = 0) {
+        snprintf(place, sizeof place, "--%s", options[index].name);
+        if (option == 'o' || option == 'k') {
+            status = config_set(&request->config, FROM_COMMAND_LINE, place, options[index].name,
+                                optarg, &request->error);
+        } else if (option == 's') {
+            status = config_set_pair(&request->config, FROM_COMMAND_LINE, place, optarg,
+                                     &request->error);
+        } else if (option == 'f') {
+            request->force = true;
+        } else if (option == 'l') {
+            list_settings();
+            return EXIT_SUCCESS;
+        } else {
+            return option == 'h' ? fputs(help, stdout) < 0 : cli_option_error(option, argv);
+        }
+    }
+    if (status == KLAP_OK)
+        status = config_load(&request->config, &request->error);
+    if (status != KLAP_OK) {
+        cli_say("%s", request->error.message);
+        return status == KLAP_INVALID ? EXIT_USAGE : EXIT_FAILURE;
+    }
+    request->command = argv + optind;
+    return optind < argc ? GO_ON
+                         : cli_usage_error("record", "no command to run; give one after --");
+}
+
+static void tell_program(struct request *request, const char *key, const char *text)
+{
+    config_set(&request->config, FROM_COMMAND_LINE, "record", key, text, NULL);
+}
+
+/* The program may change its directory, so what it is told must not be relative. */
+static void tell_program_path(struct request *request, const char *key)
+{
+    const struct config_value *value = config_get(&request->config, key);
+    char path[PATH_MAX];
+
+    if ((value->source != FROM_DEFAULT || strcmp(key, "output") == 0) &&
+        realpath(value->text, path))
+        tell_program(request, key, path);
+}
+
+/* Lets a backend set its variables. Returns false if there is no such backend. */
+static bool prepare_backend(struct request *request, const char *name, FILE *located)
+{
+    struct klap_backend backend;
+    char path[PATH_MAX];
+    enum klap_status status = plugins_locate(name, path, &request->error);
+
+    if (status == KLAP_INVALID)
+        return false;
+    fprintf(located, "%s%s", ftell(located) ? "," : "", strchr(name, '/') ? path : name);
+    if (status == KLAP_OK)
+        status = plugins_open(name, &backend, &request->error);
+    if (status == KLAP_OK && backend.prepare)
+        status = backend.prepare(&request->error);
+    if (status != KLAP_OK && config_get(&request->config, "backends")->source != FROM_DEFAULT)
+        cli_say("going on without the backend %s: %s", name, request->error.message);
+    return true;
+}
+
+static int prepare_backends(struct request *request)
+{
+    const struct config_value *chosen = config_get(&request->config, "backends");
+    char *copy = strdup(chosen->text), *rest = copy, *list = NULL;
+    size_t length = 0;
+    FILE *located = open_memstream(&list, &length);
+    int status = copy && located ? GO_ON : cli_fail("out of memory");
+
+    for (const char *name; status == GO_ON && (name = plugin_next_name(&rest));)
+        if (!prepare_backend(request, name, located)) {
+            cli_say("%s", request->error.message);
+            status = EXIT_USAGE;
+        }
+    if (located && fclose(located) == 0 && chosen->source != FROM_DEFAULT)
+        tell_program(request, "backends", length ? list : "none");
+    free(list);
+    free(copy);
+    return status;
+}
+
+static int run(struct request *request)
+{
+    const char *shown_name = config_get(&request->config, "output")->text;
+    const char *backends = config_get(&request->config, "backends")->text;
+    char run_id[RUN_ID_BYTES], now[32];
+    struct job job;
+    int status = prepare_backends(request);
+
+    if (status != GO_ON)
+        return status;
+    /* Before the claim, so that a typing slip with --force does not cost the old trace. */
+    status = child_check(request->command[0]);
+    if (status != 0)
+        return status;
+    job_detect(&job);
+    if (run_directory_claim(shown_name, &job, request->force, run_id, &request->error) != KLAP_OK)
+        return cli_fail("%s", request->error.message);
+    tell_program_path(request, "output");
+    tell_program_path(request, "buffer_dir");
+    /* The file's settings go as variables, so it is read once, and may be a pipe. */
+    if (*config_get(&request->config, "config")->text)
+        tell_program(request, "config", "");
+    tell_program(request, "run_id", run_id);
+    tell_program(request, "library", plugins_library_path());
+    snprintf(now, sizeof now, "%" PRId64, host_clock_ns(CLOCK_MONOTONIC_RAW));
+    tell_program(request, "run_start_ns", now);
+    if (config_write_environment(&request->config, &request->error) != KLAP_OK)
+        return cli_fail("%s", request->error.message);
+    status = child_run(request->command);
+    bool has_backends = strcmp(config_get(&request->config, "backends")->text, "none") != 0;
+    run_summary_print(config_get(&request->config, "output")->text, shown_name, job.rank,
+                      has_backends ? backends : NULL);
+    return status;
+}
+
+int command_record(int argc, char **argv)
+{
+    struct request request = {.force = false};
+
+    config_init(&request.config);
+    int status = parse_arguments(argc, argv, &request);
+    if (status == GO_ON)
+        status = run(&request);
+    config_clear(&request.config);
+    return status;
+}

@@ -1,0 +1,120 @@
+/* The run file has a line "run ID", a line "job ID", and a line "rank N" for each rank so far. */
+#include "cli/run_directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "analysis/trace_files.h"
+
+struct claim {
+    const char *path;
+    const struct job *job;
+    FILE *run_file;
+    char job_line[sizeof(struct job) + 8], rank_line[32];
+};
+
+/* Whether the file is of this job, and this rank is not in it yet. */
+static bool can_join(const struct claim *claim, char out_run_id[RUN_ID_BYTES])
+{
+    char line[sizeof claim->job_line];
+    bool is_same_job = false, has_rank = false;
+
+    while (fgets(line, sizeof line, claim->run_file)) {
+        sscanf(line, "run %16s", out_run_id);
+        is_same_job |= strcmp(line, claim->job_line) == 0;
+        has_rank |= strcmp(line, claim->rank_line) == 0;
+    }
+    return claim->job->rank >= 0 && is_same_job && !has_rank && *out_run_id;
+}
+
+static enum klap_status remove_series(struct segment_file *series, size_t length,
+                                      struct klap_error *out_error)
+{
+    struct segment_name name;
+    struct klap_error cause;
+
+    /* Recovering removes the buffer, which nothing would name afterwards. */
+    if (trace_files_recover(series, length, &cause) == KLAP_WRONG_STATE)
+        return klap_error_set(out_error, KLAP_WRONG_STATE, "cannot replace the trace in %s: its %s",
+                              series->directory, cause.message);
+    for (size_t i = 0; i < length; i++)
+        if (segment_name_parse(strrchr(series[i].path, '/') + 1, &name) &&
+            unlink(series[i].path) != 0)
+            return klap_error_set(out_error, KLAP_IO_ERROR, "cannot remove %s: %s", series[i].path,
+                                  strerror(errno));
+    return KLAP_OK;
+}
+
+static enum klap_status clear(const char *path, bool force, struct klap_error *out_error)
+{
+    struct trace_files files = {0};
+    enum klap_status status = trace_files_add(&files, path, out_error);
+
+    if (status == KLAP_OK && files.segments.count && !force)
+        status = klap_error_set(out_error, KLAP_WRONG_STATE,
+                                "%s holds a trace already; choose another directory with -o, or "
+                                "replace it with --force",
+                                path);
+    for (size_t first = 0, length; status == KLAP_OK && first < files.segments.count;
+         first += length) {
+        length = trace_files_series_length(&files, first);
+        status = remove_series(&files.segments.items[first], length, out_error);
+    }
+    trace_files_free(&files);
+    return status;
+}
+
+static enum klap_status cannot_write(const char *path, int failure, struct klap_error *out_error)
+{
+    return klap_error_set(out_error, KLAP_IO_ERROR, "cannot write a trace to %s: %s", path,
+                          failure == ELOOP ? RUN_FILE_NAME " there is a symbolic link"
+                                           : strerror(failure));
+}
+
+static enum klap_status claim_locked(const struct claim *claim, bool force,
+                                     char out_run_id[RUN_ID_BYTES], struct klap_error *out_error)
+{
+    *out_run_id = '\0';
+    if (!can_join(claim, out_run_id)) {
+        enum klap_status status = clear(claim->path, force, out_error);
+        if (status != KLAP_OK)
+            return status;
+        if (ftruncate(fileno(claim->run_file), 0) != 0)
+            return cannot_write(claim->path, errno, out_error);
+        snprintf(out_run_id, RUN_ID_BYTES, "%016" PRIx64, random_id());
+        fprintf(claim->run_file, "run %s\n%s", out_run_id,
+                claim->job->rank >= 0 ? claim->job_line : "");
+    }
+    if (claim->job->rank >= 0)
+        fputs(claim->rank_line, claim->run_file);
+    return fflush(claim->run_file) == 0 ? KLAP_OK : cannot_write(claim->path, errno, out_error);
+}
+
+enum klap_status run_directory_claim(const char *path, const struct job *job, bool force,
+                                     char out_run_id[RUN_ID_BYTES], struct klap_error *out_error)
+{
+    struct claim claim = {.path = path, .job = job};
+    char file_path[PATH_MAX + sizeof RUN_FILE_NAME];
+    int failure = trace_directory_create(path);
+
+    if (failure)
+        return cannot_write(path, failure, out_error);
+    snprintf(file_path, sizeof file_path, "%s/" RUN_FILE_NAME, path);
+    snprintf(claim.job_line, sizeof claim.job_line, "job %s\n", job->id);
+    snprintf(claim.rank_line, sizeof claim.rank_line, "rank %" PRId64 "\n", job->rank);
+    int fd = open(file_path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+    claim.run_file = fd < 0 ? NULL : fdopen(fd, "a+");
+    if (!claim.run_file)
+        return cannot_write(path, errno, out_error);
+    flock(fd, LOCK_EX); /* A file system without locks still serves a single process. */
+    rewind(claim.run_file);
+    enum klap_status status = claim_locked(&claim, force, out_run_id, out_error);
+    fclose(claim.run_file);
+    return status;
+}

@@ -1,0 +1,15 @@
+/* Claims a trace directory for one run, which the ranks of a job share. */
+#ifndef KERNLAP_CLI_RUN_DIRECTORY_H
+#define KERNLAP_CLI_RUN_DIRECTORY_H
+
+#include <kernlap/backend.h>
+
+#include "core/base/job.h"
+
+enum { RUN_ID_BYTES = 17 };
+
+/* Refuses a directory that holds another run, unless `force` lets it remove that run's files. */
+enum klap_status run_directory_claim(const char *path, const struct job *job, bool force,
+                                     char out_run_id[RUN_ID_BYTES], struct klap_error *out_error);
+
+#endif

@@ -1,0 +1,122 @@
+/* Only counts, without calibrating, since the user is waiting for the program to end. */
+#include "cli/run_summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/trace_files.h"
+#include "cli/messages.h"
+#include "core/format/rows.h"
+#include "core/format/segment_reader.h"
+
+struct totals {
+    uint64_t processes, running, tasks, spans, bytes;
+    bool has_device, has_loss, has_backend_failure;
+};
+
+static void count_batch(const Klap__Batch *batch, struct totals *totals)
+{
+    totals->tasks += batch->launches ? batch->launches->count : 0;
+    for (size_t i = 0; batch->ending && i < batch->n_losses; i++)
+        totals->has_loss |= batch->losses[i]->count > 0;
+    for (size_t i = 0; i < batch->n_span_runs; i++) {
+        const Klap__SpanRun *run = batch->span_runs[i];
+
+        for (size_t j = run->open_count; j < run->n_operations; j++)
+            totals->spans += run->operations[j] != OPERATION_END &&
+                             (run->operations[j] & OPERATION_KIND_MASK) != OPERATION_ADOPT;
+    }
+    for (size_t i = 0; i < batch->n_records; i++) {
+        const Klap__Record *record = batch->records[i];
+
+        totals->spans += record->body_case == KLAP__RECORD__BODY_SPAN;
+        totals->has_device |= record->body_case == KLAP__RECORD__BODY_DEVICE;
+        totals->has_backend_failure |=
+            record->body_case == KLAP__RECORD__BODY_BACKEND && record->backend->failure;
+    }
+}
+
+static bool is_of_rank(const struct segment_file *file, int64_t rank)
+{
+    struct segment_reader *reader;
+
+    if (rank < 0)
+        return true;
+    if (segment_reader_open(file->path, UINT64_MAX, &reader, NULL) != KLAP_OK)
+        return false;
+    const Klap__Batch *batch = segment_reader_next(reader);
+    bool matches = batch && batch->header && batch->header->rank == rank;
+    segment_reader_close(reader);
+    return matches;
+}
+
+static void count_series(struct segment_file *series, size_t length, struct totals *totals)
+{
+    struct klap_error error;
+    enum klap_status recovery = trace_files_recover(series, length, &error);
+
+    totals->processes++;
+    totals->running += recovery == KLAP_WRONG_STATE;
+    if (recovery != KLAP_OK && recovery != KLAP_WRONG_STATE)
+        cli_say("%s", error.message);
+    for (size_t i = 0; i < length; i++) {
+        struct segment_reader *reader;
+
+        if (segment_reader_open(series[i].path, series[i].size_bytes, &reader, NULL) != KLAP_OK)
+            continue;
+        for (const Klap__Batch *batch; (batch = segment_reader_next(reader));)
+            count_batch(batch, totals);
+        segment_reader_close(reader);
+        totals->bytes += series[i].size_bytes;
+    }
+}
+
+static const char *plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static void say_totals(const struct totals *totals, const char *shown_name, int64_t rank)
+{
+    char who[32] = "";
+
+    if (rank >= 0)
+        snprintf(who, sizeof who, "rank %" PRId64 " ", rank);
+    cli_say("%srecorded %" PRIu64 " task%s and %" PRIu64 " span%s from %" PRIu64
+            " process%s%s (%.1f KiB)%s%s; "
+            "see `kernlap report %s`",
+            who, totals->tasks, plural(totals->tasks, "s"), totals->spans,
+            plural(totals->spans, "s"), totals->processes, plural(totals->processes, "es"),
+            totals->running ? ", still being written" : "", (double)totals->bytes / 1024,
+            totals->has_loss ? ", with losses" : "",
+            totals->has_backend_failure ? ", but a backend did not start" : "", shown_name);
+}
+
+void run_summary_print(const char *directory, const char *shown_name, int64_t rank,
+                       const char *backends)
+{
+    struct trace_files files = {0};
+    struct totals totals = {0};
+    struct klap_error error;
+
+    if (trace_files_add(&files, directory, &error) != KLAP_OK)
+        cli_say("%s", error.message);
+    for (size_t first = 0, length; first < files.segments.count; first += length) {
+        length = trace_files_series_length(&files, first);
+        if (is_of_rank(&files.segments.items[first], rank))
+            count_series(&files.segments.items[first], length, &totals);
+    }
+    trace_files_free(&files);
+    if (!totals.has_device && backends)
+        cli_say("no backend saw a device (enabled: %s). Likely causes: the program fell back to "
+                "the CPU or "
+                "uses another API (see --backends); it loads a vendor's library directly, or "
+                "through a loader "
+                "too old for layers; it is setuid or clears its environment; or no driver is "
+                "installed (see "
+                "`kernlap devices`).",
+                backends);
+    say_totals(&totals, shown_name, rank);
+}

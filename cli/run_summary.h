@@ -1,0 +1,11 @@
+#ifndef KERNLAP_CLI_RUN_SUMMARY_H
+#define KERNLAP_CLI_RUN_SUMMARY_H
+
+#include <stdint.h>
+
+/* Saves what the run's dead processes left in their buffers, and says in one line what was
+ * recorded, or why nothing was. With a `rank` other than -1 it looks at that rank alone. */
+void run_summary_print(const char *directory, const char *shown_name, int64_t rank,
+                       const char *backends);
+
+#endif
