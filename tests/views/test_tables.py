@@ -190,7 +190,7 @@ def test_tensors_keep_odd_shapes_and_count_repeats(process):
 def test_clocks_devices_and_processes_describe_a_run_without_losses(process):
     process.device(vendor="acme", error_ns=50).queue().task("gemm", 1000, 2000)
     (clock,) = process.view("clocks")
-    assert clock["device"] == "gpu" and 0 < clock["error_ns"] < 100
+    assert clock["device"] == "gpu" and clock["status"] == "ok" and 50 <= clock["error_ns"] < 500
     assert pick(process.view("devices"), "device vendor is_simulated") == [("gpu", "acme", False)]
     assert pick(process.view("processes"), "pid rank ending") == [(100, None, "stopped")]
     assert process.view("losses") == process.view("notices") == []
