@@ -115,7 +115,7 @@ static void write_memory(struct page *page, struct table *memory)
     char columns[128];
 
     snprintf(columns, sizeof columns,
-             "%smodel,%spool,allocations,peak_bytes,live_bytes,reserved_bytes",
+             "%smodel,%spool,allocations,peak_bytes,live_bytes,peak_reserved_bytes",
              varies(memory, "pid") ? "pid," : "", varies(memory, "device") ? "device," : "");
     write_top(page, "Device memory", "memory", memory, columns);
 }

@@ -67,7 +67,9 @@ def test_events_hold_logged_events_launches_tasks_and_calibration(process):
     process.device("npu").queue().task("op", 200, 300, type="TPU_TASK")
     rows = process.view("events")
     samples = [row for row in rows if row["type"] == "GPU_CALIBRATION"]
-    assert pick(samples, "time_ns data device") == [(t, t + 10**12, "npu") for t in (200, 300)]
+    assert pick(samples, "time_ns data device tid") == [
+        (t, t + 10**12, "npu", None) for t in (200, 300)
+    ]
     assert pick([row for row in rows if row not in samples], "time_ns type is_finish") == [
         (50, "PACKET_QUEUED", False),
         (180, "TPU_TASK_INVOKE_ASYNC", False),

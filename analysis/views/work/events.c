@@ -34,7 +34,7 @@ static struct row row_in_context(const struct timeline_process *process, int64_t
 {
     return (struct row){
         .pid = process->pid,
-        .tid = tid,
+        .tid = tid ? tid : KLAP_NONE,
         .model = context->model,
         .step = context->step,
         .node = context->node,
