@@ -1,7 +1,6 @@
 #include "analysis/export/sheet.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "core/timeline/timeline.h"
 
@@ -61,12 +60,9 @@ struct row *sheet_thread(struct sheet *sheet, enum track_kind kind, int64_t tid)
 static void describe_queue(const struct sheet *sheet, const struct timeline_queue *queue,
                            struct track *track)
 {
-    const struct timeline_device *device = queue->device;
-    bool needs_label = device->is_simulated && !strcasestr(device->name, "simulated");
-
-    track->device = device->id;
+    track->device = queue->device->id;
     track->name = string_pool_format(
-        sheet->strings, "%s%s: %s%s", device->name, needs_label ? " (simulated)" : "", queue->name,
+        sheet->strings, "%s: %s%s", queue->device->name, queue->name,
         track->kind == TRACK_UNTIMED ? " (no device times; shown at launch)" : "");
 }
 

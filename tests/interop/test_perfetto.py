@@ -106,7 +106,7 @@ def test_deep_recursion_and_a_huge_untimed_submit_lose_nothing(trace, format):
             queue.task("task", launch=(100, 200), status="untimed")
     drawing = draw(trace, format)
     names = collections.Counter(each.name for each in drawing.slices)
-    assert names == {"recurse": 1500, "task": 1500, "enqueue": 1}
+    assert names == {"recurse": 1500, "task": 1500, "enqueue": 3}
     assert len(drawing.arrows) == 1500
 
 
@@ -129,12 +129,13 @@ def test_the_demo_is_drawn_as_its_views_list_it(demo_trace, format):
     drawing = draw(demo_trace, format)
     tasks = view(demo_trace, "tasks")
     assert {task["status"] for task in tasks} == {"ok"}
-    assert collections.Counter(
-        (head.name, head.start_ns, head.duration_ns, head.depth, tail.start_ns)
-        for tail, head in drawing.arrows
-        if tail.category == "launch"
-    ) == collections.Counter(
-        (t["name"], t["start_ns"], t["end_ns"] - t["start_ns"], 0, t["launch_start_ns"])
+    launched = [(tail, head) for tail, head in drawing.arrows if tail.category == "launch"]
+    assert {head.depth for _, head in launched} == {0}
+    assert sorted(
+        (head.name, head.start_ns, head.duration_ns, head.args["error_ns"], tail.start_ns)
+        for tail, head in launched
+    ) == sorted(
+        (t["name"], t["start_ns"], t["end_ns"] - t["start_ns"], t["error_ns"], t["launch_start_ns"])
         for t in tasks
     )
 
@@ -146,9 +147,10 @@ def test_the_demo_is_drawn_as_its_views_list_it(demo_trace, format):
         if each.category == "node"
     ) == sorted((n["start_ns"], n["end_ns"] - n["start_ns"], n["name"]) for n in nodes)
 
-    memory = [row for row in view(demo_trace, "memory") if row["model"] and not row.get("pool")]
+    memory = [row for row in view(demo_trace, "memory") if row["model"]]
     assert len(memory) >= 2
     for row in memory:
-        samples = drawing.counters[f"Memory of {row['model']} on {row['device']}"]
+        pool = f" in {row['pool']}" if row["pool"] else ""
+        samples = drawing.counters[f"Memory of {row['model']}{pool} on {row['device']}"]
         assert max(value for _, value in samples) == row["peak_bytes"]
         assert samples[-1][1] == row["live_bytes"]

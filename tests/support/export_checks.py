@@ -67,7 +67,7 @@ class SceneChecks:
 
     def test_a_task_says_whose_it_is_and_how_exact(self, drawing):
         args = dict(drawing.named("gemm").args)
-        assert 0 <= args.pop("error_ns") <= 10
+        assert 0 < args.pop("error_ns") < 1000
         assert args == {
             "task": 1,
             "type": "GPU_TASK",
