@@ -9,13 +9,11 @@
 /* Linux gives out no pid this high. */
 enum { FIRST_SPARE_PID = 1 << 22 };
 
-/* Perfetto silently drops an event's arrows after the 512th, so a mark with more is repeated. */
-enum { MAX_ARROWS = 500 };
-
 struct layout {
     struct collection collection;
     const struct host_entry *next_host_entry;
     const struct task_entry *next_task_entry;
+    ARRAY(uint64_t) arrows;
     uint32_t last_id;
 };
 
@@ -157,6 +155,7 @@ void layout_destroy(struct layout *layout)
     free(layout->collection.sheets);
     sorter_destroy(layout->collection.host_entries);
     sorter_destroy(layout->collection.task_entries);
+    free(layout->arrows.items);
     free(layout);
 }
 
@@ -183,19 +182,20 @@ static enum klap_status draw_host_entry(struct layout *layout, const struct canv
 {
     struct host_entry entry = *layout->next_host_entry;
     struct mark_buffer buffer;
-    uint64_t arrows[MAX_ARROWS];
-    size_t copies = 0, arrow_count = 0;
+    size_t copies = 0;
 
+    layout->arrows.count = 0;
     do {
-        if (host_entry_starts_arrow(layout->next_host_entry))
-            arrows[arrow_count++] = layout->next_host_entry->head.arrow;
+        if (host_entry_starts_arrow(layout->next_host_entry) &&
+            !ARRAY_PUSH(&layout->arrows, layout->next_host_entry->head.arrow))
+            return KLAP_NO_MEMORY;
         copies++;
         layout->next_host_entry = sorter_next(layout->collection.host_entries);
-    } while (arrow_count < MAX_ARROWS && is_copy(&entry, layout->next_host_entry));
+    } while (is_copy(&entry, layout->next_host_entry));
 
     host_entry_describe(&entry, copies, &buffer);
-    buffer.mark.arrows_out = arrows;
-    buffer.mark.arrow_out_count = arrow_count;
+    buffer.mark.arrows_out = layout->arrows.items;
+    buffer.mark.arrow_out_count = layout->arrows.count;
     return row_draw(entry.head.row, &buffer.mark, canvas, &layout->last_id);
 }
 

@@ -227,7 +227,7 @@ static void write_slice(struct writer *writer, const struct mark *mark)
         annotate(writer, &mark->args[i], &annotations[i]);
         pointers[i] = &annotations[i];
     }
-    event.type = mark->shape == MARK_INSTANT ? PF__EVENT__TYPE__INSTANT : PF__EVENT__TYPE__BEGIN;
+    event.type = PF__EVENT__TYPE__BEGIN;
     event.has_name_iid = true;
     event.name_iid = intern(writer, &writer->event_names, mark->name);
     event.n_category_iids = 1;
@@ -239,6 +239,14 @@ static void write_slice(struct writer *writer, const struct mark *mark)
     event.n_terminating_flow_ids = arrow_in != 0;
     event.terminating_flow_ids = &arrow_in;
     write_event(writer, mark->track, mark->start_ns, &event);
+}
+
+static void on_slice_end(void *user, const struct track *track, int64_t end_ns)
+{
+    Pf__Event event = PF__EVENT__INIT;
+
+    event.type = PF__EVENT__TYPE__END;
+    write_event(user, track, end_ns, &event);
 }
 
 static bool on_mark(void *user, const struct mark *mark)
@@ -255,15 +263,11 @@ static bool on_mark(void *user, const struct mark *mark)
     } else {
         write_slice(writer, mark);
     }
+    /* Perfetto nests its own instants when they share a time, even across the lanes of a row, and
+     * drops the arrows of those that end up too deep. A slice of no length looks the same. */
+    if (mark->shape == MARK_INSTANT)
+        on_slice_end(writer, mark->track, mark->start_ns);
     return !writer->is_out_of_memory && !ferror(writer->out);
-}
-
-static void on_slice_end(void *user, const struct track *track, int64_t end_ns)
-{
-    Pf__Event event = PF__EVENT__INIT;
-
-    event.type = PF__EVENT__TYPE__END;
-    write_event(user, track, end_ns, &event);
 }
 
 static void writer_clear(struct writer *writer)

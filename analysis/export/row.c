@@ -8,7 +8,7 @@ enum { MAX_DEPTH = 250 };
 struct lane {
     struct track track;
     ARRAY(int64_t) ends_ns; /* Of the slices that have begun and not ended, outermost first. */
-    /* Perfetto nests marks of no length that share a time, so they add to the depth. */
+    /* In JSON, marks of no length that share a time nest, so they add to the depth. */
     int64_t instant_ns;
     size_t instant_count;
 };

@@ -64,12 +64,10 @@ class PerfettoReader:
             name = self.texts["event_names"][event.name_iid]
             category = self.texts["categories"][event.category_iids[0]]
             added = Slice(
-                pid, track, lane, name, category, time_ns, 0, len(stack), self.args(event)
+                pid, track, lane, name, category, time_ns, None, len(stack), self.args(event)
             )
             self.drawing.slices.append(added)
-            if event.type == event.BEGIN:
-                added.duration_ns = None
-                stack.append(added)
+            stack.append(added)
             self.drawing.arrows += [
                 (self.tails.pop(id), added) for id in event.terminating_flow_ids
             ]

@@ -106,7 +106,7 @@ def test_deep_recursion_and_a_huge_untimed_submit_lose_nothing(trace, format):
             queue.task("task", launch=(100, 200), status="untimed")
     drawing = draw(trace, format)
     names = collections.Counter(each.name for each in drawing.slices)
-    assert names == {"recurse": 1500, "task": 1500, "enqueue": 3}
+    assert names == {"recurse": 1500, "task": 1500, "enqueue": 1}
     assert len(drawing.arrows) == 1500
 
 
