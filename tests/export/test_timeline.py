@@ -170,6 +170,13 @@ def test_a_span_whose_end_was_lost_is_an_instant(draw, trace):
     assert drawing.named("later").depth == 0
 
 
+def test_a_task_whose_completion_was_dropped_is_called_lost(draw, trace):
+    with Trace(trace) as writer:
+        writer.process().device().queue().task("k", launch=(100, 200), status="lost")
+    task = draw(trace).named("k")
+    assert (task.category, task.start_ns, task.duration_ns) == ("lost", 200, 0)
+
+
 def test_a_time_that_viewers_would_drop_is_counted(draw, trace):
     with Trace(trace) as writer:
         process = writer.process()

@@ -19,7 +19,8 @@ def python(source):
 
 
 def environment(**more):
-    return {"PYTHONPATH": PACKAGE, **foreign_environment(), **more}
+    pocl_only = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"}
+    return {"PYTHONPATH": PACKAGE, **pocl_only, **foreign_environment(), **more}
 
 
 def record_python(trace, source):

@@ -500,8 +500,8 @@ class Queue:
             }
         )
         if status == "lost":
-            dropped = sum(loss["what"] == b"completions" for loss in process.losses)
-            process.loss("completions", "the buffer was full", dropped + 1)
+            dropped = sum(loss["what"] == b"task completions" for loss in process.losses)
+            process.loss("task completions", "the buffer was full", dropped + 1)
         elif status != "pending":
             self.complete(id, status, note, start, end, seen)
         return id
