@@ -1,0 +1,247 @@
+/* A complete kernlap backend, for the toy accelerator in toy/.
+ *
+ * The toy runtime loads this library as a layer, and kernlap loads it as a backend. The layer wraps
+ * the runtime's calls and remembers each job; the backend asks later whether they have finished. */
+#include <dlfcn.h>
+#include <kernlap/backend.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "toy/toy.h"
+
+#define MAX_PENDING 1024
+
+struct pending_job {
+    toy_job job;
+    uint64_t launch_id;
+};
+
+static const struct klap_device_info device_info = {
+    .size = sizeof(device_info),
+    .backend = "toy",
+    .name = "Simulated toy accelerator",
+    .calibration = "paired clock reads",
+    .resolution_ns = 1e9 / TOY_CLOCK_HZ,
+    .is_simulated = true,
+};
+
+/* Written once, before `is_installed`. */
+static struct toy_api runtime;
+static klap_device device;
+static klap_clock device_clock;
+static klap_queue queue;
+static klap_name submit_name, wait_name, buffer_name;
+static atomic_bool is_installed;
+
+static atomic_bool is_started;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Guards this ring. */
+static struct pending_job pending[MAX_PENDING];
+static size_t first_pending, pending_count;
+
+/* ---- Time ---- */
+
+static void calibrate(void)
+{
+    if (!is_installed)
+        return;
+    struct klap_clock_sample sample = {.size = sizeof(sample), .clock = device_clock};
+
+    sample.after_host_ticks = klap_host_ticks();
+    sample.device_ticks = runtime.read_clock();
+    sample.before_host_ticks = klap_host_ticks();
+    klap_clock_sample_report(&sample);
+}
+
+/* Every launch gets a completion, even if it can only say why there are no times. */
+static void report_untimed(uint64_t launch_id, const char *cause)
+{
+    klap_completion_report(&(struct klap_completion){
+        .size = sizeof(struct klap_completion),
+        .id = launch_id,
+        .outcome = KLAP_UNTIMED,
+        .note = klap_intern(cause),
+    });
+}
+
+static bool report_if_over(struct pending_job entry)
+{
+    uint32_t start_ticks, end_ticks;
+    const enum toy_job_state state = runtime.query(entry.job, &start_ticks, &end_ticks);
+
+    if (state == TOY_FORGOTTEN)
+        report_untimed(entry.launch_id, "the toy runtime had forgotten the job");
+    if (state == TOY_FINISHED)
+        klap_completion_report(&(struct klap_completion){
+            .size = sizeof(struct klap_completion),
+            .id = entry.launch_id,
+            .clock = device_clock,
+            .start_device_ticks = start_ticks, /* Raw: kernlap unwraps and scales them. */
+            .end_device_ticks = end_ticks,
+        });
+    return state != TOY_UNFINISHED;
+}
+
+static void poll_jobs(void)
+{
+    pthread_mutex_lock(&lock);
+    while (pending_count > 0 && report_if_over(pending[first_pending])) {
+        first_pending = (first_pending + 1) % MAX_PENDING;
+        pending_count--;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* ---- The layer ---- */
+
+static void remember(struct pending_job entry)
+{
+    pthread_mutex_lock(&lock);
+    const bool has_room = pending_count < MAX_PENDING;
+    if (has_room)
+        pending[(first_pending + pending_count++) % MAX_PENDING] = entry;
+    pthread_mutex_unlock(&lock);
+    if (!has_room) /* Waiting for room would change the program's timing. */
+        report_untimed(entry.launch_id, "too many jobs were in flight");
+}
+
+static toy_job submit(const char *name, uint32_t duration_us)
+{
+    struct klap_launch launch = {.size = sizeof(launch), .type = KLAP_EVENT_TPU_TASK};
+    const bool is_recorded = is_started && klap_launch_begin(&launch);
+    const toy_job job = runtime.submit(name, duration_us);
+
+    if (is_recorded && job) {
+        launch.queue = queue;
+        launch.name = klap_intern(name);
+        launch.api = submit_name;
+        klap_launch_end(&launch);
+        remember((struct pending_job){job, launch.id});
+    }
+    return job;
+}
+
+static void wait_for(toy_job job)
+{
+    const bool is_recorded = is_started && klap_wait_begin(wait_name, queue);
+
+    runtime.wait(job);
+    if (is_recorded)
+        klap_end();
+    poll_jobs();
+}
+
+static void *allocate(size_t size_bytes)
+{
+    void *memory = runtime.allocate(size_bytes);
+
+    if (memory && is_started)
+        klap_allocation_report(&(struct klap_allocation){
+            .size = sizeof(struct klap_allocation),
+            .device = device,
+            .handle = (uintptr_t)memory,
+            .bytes = size_bytes,
+            .kind = buffer_name,
+        });
+    return memory;
+}
+
+static void release(void *memory)
+{
+    /* First, since another thread may be given the same address as soon as it is free. */
+    if (memory && is_started)
+        klap_free_report(device, 0, (uintptr_t)memory);
+    runtime.release(memory);
+}
+
+/* The parent reports its own jobs. */
+static void forget_parent(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    pending_count = 0;
+}
+
+void toy_layer_install(struct toy_api *api)
+{
+    runtime = *api;
+    api->submit = submit;
+    api->wait = wait_for;
+    api->allocate = allocate;
+    api->release = release;
+
+    submit_name = klap_intern("toy submit");
+    wait_name = klap_intern("toy wait");
+    buffer_name = klap_intern("buffer");
+    device = klap_device_register(&device_info);
+    queue = klap_queue_register(
+        &(struct klap_queue_info){.size = sizeof(struct klap_queue_info), .device = device});
+    device_clock = klap_clock_register(&(struct klap_clock_info){
+        .size = sizeof(struct klap_clock_info),
+        .device = device,
+        .valid_bits = 32,
+        .period_ns = 1e9 / TOY_CLOCK_HZ,
+    });
+    pthread_atfork(NULL, NULL, forget_parent);
+    is_installed = true;
+    calibrate();
+}
+
+/* ---- The backend ---- */
+
+static enum klap_status prepare(struct klap_error *out_error)
+{
+    const char *layer = getenv("TOY_LAYER");
+    Dl_info self;
+
+    dladdr(&device_info, &self);
+    if (layer && strcmp(layer, self.dli_fname) != 0)
+        return klap_error_set(out_error, KLAP_UNAVAILABLE,
+                              "TOY_LAYER names %s, and there can be only one; unset it", layer);
+    if (!layer && setenv("TOY_LAYER", self.dli_fname, 1) != 0)
+        return klap_error_set(out_error, KLAP_NO_MEMORY, "no memory to set TOY_LAYER");
+    return KLAP_OK;
+}
+
+static enum klap_status start(struct klap_error *out_error)
+{
+    if (toy_is_open() && !is_installed)
+        return klap_error_set(out_error, KLAP_WRONG_STATE,
+                              "the toy runtime is open already; start kernlap before toy_open()");
+    is_started = true;
+    return KLAP_OK;
+}
+
+static void stop(void)
+{
+    is_started = false;
+    pthread_mutex_lock(&lock);
+    pending_count = 0; /* The trace shows them as pending. */
+    pthread_mutex_unlock(&lock);
+}
+
+static enum klap_status list_devices(klap_device_visitor *visit, void *user,
+                                     struct klap_error *out_error)
+{
+    (void)out_error;
+    visit(&device_info, user);
+    return KLAP_OK;
+}
+
+const struct klap_backend *klap_backend_query(uint32_t host_version)
+{
+    static const struct klap_backend backend = {
+        .size = sizeof(backend),
+        .version = KLAP_BACKEND_VERSION,
+        .name = "toy",
+        .prepare = prepare,
+        .start = start,
+        .poll = poll_jobs,
+        .calibrate = calibrate,
+        .stop = stop,
+        .list_devices = list_devices,
+    };
+
+    return host_version >= KLAP_BACKEND_VERSION ? &backend : NULL;
+}
