@@ -1,0 +1,2 @@
+kernlap_add_test_program(conformance_workload kernlap_demo_devices kernlap)
+kernlap_add_tests()
