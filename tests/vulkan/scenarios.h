@@ -1,0 +1,34 @@
+/* Small Vulkan programs for the tests to record, as `vulkan_scenarios NAME`. */
+#ifndef KERNLAP_TESTS_VULKAN_SCENARIOS_H
+#define KERNLAP_TESTS_VULKAN_SCENARIOS_H
+
+#include "tests/vulkan/harness.h"
+
+#include <kernlap/kernlap.h>
+
+/* A table ends with a zeroed one. */
+struct scenario {
+    const char *name;
+    void (*run)(struct gpu *gpu);
+};
+
+extern const struct scenario compute_scenarios[], graphics_scenarios[], lifetime_scenarios[];
+
+#define ONCE VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
+#define SIMULTANEOUS VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
+#define PRIMARY VK_COMMAND_BUFFER_LEVEL_PRIMARY
+#define SECONDARY VK_COMMAND_BUFFER_LEVEL_SECONDARY
+
+/* A barrier and a dispatch, inside the node `node` unless that is NULL. */
+void add_dispatch(VkCommandBuffer commands, const char *node);
+
+/* Records a whole command buffer of such dispatches. */
+void record_dispatches(const struct gpu *gpu, VkCommandBuffer commands,
+                       VkCommandBufferUsageFlags usage, int count, const char *node);
+
+/* Ends the command buffer and runs it. */
+void finish(const struct gpu *gpu, VkCommandBuffer commands);
+
+void name_object(const struct gpu *gpu, VkObjectType type, uint64_t handle, const char *name);
+
+#endif

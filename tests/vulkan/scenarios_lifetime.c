@@ -1,0 +1,126 @@
+#include "tests/vulkan/scenarios.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void memory(struct gpu *gpu)
+{
+    struct buffer first, second;
+
+    {
+        KLAP_MODEL(klap_intern("detector"));
+        first = buffer_create(gpu, 1 << 20);
+        second = buffer_create(gpu, 1 << 16);
+        record_dispatches(gpu, gpu->commands, ONCE, 1, NULL);
+        MUST(gpu_run(gpu, 1, &gpu->commands));
+    }
+    KLAP_MODEL(klap_intern("another"));
+    buffer_destroy(gpu, &first);
+    buffer_destroy(gpu, &second);
+}
+
+static void disabled_functions(struct gpu *gpu)
+{
+    const char *names[] = {"vkGetCalibratedTimestampsEXT", "vkQueueSubmit2KHR", "vkQueueSubmit2",
+                           "vkQueuePresentKHR", "vkNoSuchFunction"};
+
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        printf("%s %d\n", names[i], vkGetDeviceProcAddr(gpu->device, names[i]) != NULL);
+}
+
+static void recorded_while_paused(struct gpu *gpu)
+{
+    klap_pause();
+    record_dispatches(gpu, gpu->commands, 0, 2, "early");
+    MUST(gpu_run(gpu, 1, &gpu->commands));
+    klap_resume();
+    MUST(gpu_run(gpu, 1, &gpu->commands));
+}
+
+static void late_start(struct gpu *gpu)
+{
+    const char *settings[] = {"backends=vulkan", "output=trace", NULL};
+    struct klap_error error = {""};
+    enum klap_status status = klap_start(
+        &(struct klap_options){.size = sizeof(struct klap_options), .settings = settings}, &error);
+
+    printf("status %d: %s\n", status, error.message);
+    record_dispatches(gpu, gpu->commands, ONCE, 1, NULL);
+    MUST(gpu_run(gpu, 1, &gpu->commands));
+}
+
+static void submit_without_waiting(struct gpu *gpu)
+{
+    const VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &gpu->commands,
+    };
+
+    record_dispatches(gpu, gpu->commands, ONCE, 2, NULL);
+    MUST(vkQueueSubmit(gpu->queues[0], 1, &info, VK_NULL_HANDLE));
+}
+
+static void forked(struct gpu *gpu)
+{
+    int status = -1;
+
+    submit_without_waiting(gpu);
+    pid_t child = fork();
+    if (child == 0) {
+        klap_flush(NULL);
+        _exit(0);
+    }
+    waitpid(child, &status, 0);
+    printf("child %d\n", status);
+    MUST(vkDeviceWaitIdle(gpu->device));
+}
+
+/* Leaves the device alive. */
+static void exit_early(struct gpu *gpu)
+{
+    submit_without_waiting(gpu);
+    MUST(vkDeviceWaitIdle(gpu->device));
+    exit(0);
+}
+
+static size_t heap_bytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* The dispatches have no groups, which makes them cheap for a driver that runs on the CPU. */
+static void million(struct gpu *gpu)
+{
+    size_t early_bytes = 0;
+
+    for (int i = 0; i < 1000; i++) {
+        VkCommandBuffer commands = commands_allocate(gpu, PRIMARY);
+
+        commands_begin(commands, ONCE);
+        commands_bind_work(gpu, commands, 1);
+        for (int j = 0; j < 1000; j++)
+            vkCmdDispatch(commands, 0, 0, 0);
+        finish(gpu, commands);
+        vkFreeCommandBuffers(gpu->device, gpu->pool, 1, &commands);
+        if (i == 200)
+            early_bytes = heap_bytes();
+    }
+    printf("%zu %zu\n", early_bytes, heap_bytes());
+}
+
+const struct scenario lifetime_scenarios[] = {
+    {"memory", memory},
+    {"disabled_functions", disabled_functions},
+    {"recorded_while_paused", recorded_while_paused},
+    {"late_start", late_start},
+    {"forked", forked},
+    {"exit_early", exit_early},
+    {"million", million},
+    {0},
+};
