@@ -211,7 +211,7 @@ static void load_device_functions(const struct instance *instance, struct device
 {
 #define LOAD_FROM_INSTANCE(name)                                                                   \
     if (!device->next.name)                                                                        \
-    device->next.name = (PFN_vk##name)instance->get_proc_addr(instance->handle, "vk" #name)
+    device->next.name = instance->next.name
 
     device_functions_load(device->next_get_proc_addr, device->handle, &device->next);
     LOAD_FROM_INSTANCE(SetDebugUtilsObjectNameEXT);

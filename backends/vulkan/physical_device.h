@@ -25,7 +25,8 @@ struct instance {
     bool has_properties2; /* Which calibrated timestamps and the driver's name depend on. */
 };
 
-/* Fills in the functions, given `handle` and `get_proc_addr`. */
+/* Fills in the functions, given `handle` and `get_proc_addr`. A layer must do so while the instance
+ * is being made: later, the loader answers with the top of the chain. */
 void instance_load(struct instance *instance);
 
 void physical_device_describe(const struct instance *instance, VkPhysicalDevice handle,

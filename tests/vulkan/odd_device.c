@@ -29,6 +29,12 @@ static VkDevice the_device;
 static PFN_vkGetInstanceProcAddr next_instance_function;
 static PFN_vkGetDeviceProcAddr next_device_function;
 
+/* Fetched while the instance is being made: later, the loader answers with the top of the chain. */
+static PFN_vkGetPhysicalDeviceProperties next_properties;
+static PFN_vkGetPhysicalDeviceQueueFamilyProperties next_families;
+static PFN_vkEnumerateDeviceExtensionProperties next_extensions;
+static PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT next_time_domains;
+
 #define INSTANCE_NEXT(name) ((PFN_vk##name)next_instance_function(instance, "vk" #name))
 #define NEXT(name) ((PFN_vk##name)next_device_function(the_device, "vk" #name))
 
@@ -80,13 +86,17 @@ static VkResult VKAPI_CALL CreateInstance(const VkInstanceCreateInfo *info,
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     VkResult result = INSTANCE_NEXT(CreateInstance)(info, allocator, out);
     instance = *out;
+    next_properties = INSTANCE_NEXT(GetPhysicalDeviceProperties);
+    next_families = INSTANCE_NEXT(GetPhysicalDeviceQueueFamilyProperties);
+    next_extensions = INSTANCE_NEXT(EnumerateDeviceExtensionProperties);
+    next_time_domains = INSTANCE_NEXT(GetPhysicalDeviceCalibrateableTimeDomainsEXT);
     return result;
 }
 
 static void VKAPI_CALL GetPhysicalDeviceProperties(VkPhysicalDevice physical,
                                                    VkPhysicalDeviceProperties *out)
 {
-    INSTANCE_NEXT(GetPhysicalDeviceProperties)(physical, out);
+    next_properties(physical, out);
     if (is_odd("odd_clock"))
         out->limits.timestampPeriod = ODD_PERIOD_NS;
 }
@@ -95,7 +105,7 @@ static void VKAPI_CALL GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice p
                                                               uint32_t *count,
                                                               VkQueueFamilyProperties *out)
 {
-    INSTANCE_NEXT(GetPhysicalDeviceQueueFamilyProperties)(physical, count, out);
+    next_families(physical, count, out);
     if (out && is_odd("odd_clock"))
         out->timestampValidBits = ODD_VALID_BITS;
     if (out && is_odd("no_timestamps"))
@@ -110,7 +120,7 @@ static VkResult VKAPI_CALL EnumerateDeviceExtensionProperties(VkPhysicalDevice p
                                                               const char *layer, uint32_t *count,
                                                               VkExtensionProperties *out)
 {
-    VkResult result = INSTANCE_NEXT(EnumerateDeviceExtensionProperties)(physical, layer, count, out);
+    VkResult result = next_extensions(physical, layer, count, out);
 
     for (uint32_t i = 0; out && is_odd("odd_clock") && !is_odd("ext") && i < *count; i++) {
         if (strstr(out[i].extensionName, "calibrated_timestamps"))
@@ -123,7 +133,7 @@ static VkResult VKAPI_CALL EnumerateDeviceExtensionProperties(VkPhysicalDevice p
 static VkResult VKAPI_CALL get_time_domains(VkPhysicalDevice physical, uint32_t *count,
                                             VkTimeDomainEXT *out)
 {
-    return INSTANCE_NEXT(GetPhysicalDeviceCalibrateableTimeDomainsEXT)(physical, count, out);
+    return next_time_domains(physical, count, out);
 }
 
 static VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
