@@ -34,3 +34,5 @@ configure_file(odd_device.json ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/vulkan_layers/o
                COPYONLY)
 
 kernlap_add_tests()
+target_sources(vulkan_test_formats PRIVATE ${PROJECT_SOURCE_DIR}/backends/vulkan/formats.c)
+target_include_directories(vulkan_test_formats SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})

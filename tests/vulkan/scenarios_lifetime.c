@@ -40,6 +40,29 @@ static void recorded_while_paused(struct gpu *gpu)
     MUST(gpu_run(gpu, 1, &gpu->commands));
 }
 
+static void recorded_while_off(struct gpu *gpu)
+{
+    klap_stop(NULL);
+    record_dispatches(gpu, gpu->commands, 0, 2, NULL);
+    klap_start(NULL, NULL);
+    MUST(gpu_run(gpu, 1, &gpu->commands));
+}
+
+/* Not valid without the protectedMemory feature, but lavapipe ignores the flag. */
+static void protected_pool(struct gpu *gpu)
+{
+    const VkCommandPoolCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+        .flags = VK_COMMAND_POOL_CREATE_PROTECTED_BIT,
+    };
+
+    vkDestroyCommandPool(gpu->device, gpu->pool, NULL);
+    MUST(vkCreateCommandPool(gpu->device, &info, NULL, &gpu->pool));
+    gpu->commands = commands_allocate(gpu, PRIMARY);
+    record_dispatches(gpu, gpu->commands, ONCE, 1, NULL);
+    MUST(gpu_run(gpu, 1, &gpu->commands));
+}
+
 static void late_start(struct gpu *gpu)
 {
     const char *settings[] = {"backends=vulkan", "output=trace", NULL};
@@ -118,6 +141,8 @@ const struct scenario lifetime_scenarios[] = {
     {"memory", memory},
     {"disabled_functions", disabled_functions},
     {"recorded_while_paused", recorded_while_paused},
+    {"recorded_while_off", recorded_while_off},
+    {"protected_pool", protected_pool},
     {"late_start", late_start},
     {"forked", forked},
     {"exit_early", exit_early},

@@ -8,6 +8,8 @@ import pytest
 from support.product import BUILD, SANITIZED, kernlap, program, run, view
 
 DISPATCHES = 36
+# Otherwise lavapipe wakes its threads for each timestamp, which takes ten times as long.
+ONE_THREAD = {"LP_NUM_THREADS": 0}
 
 
 def record_fault(lab, oddity, **options):
@@ -65,6 +67,16 @@ def test_functions_that_the_program_did_not_enable_stay_null(lab):
 
 def test_what_was_recorded_during_a_pause_is_timed_after_it(lab):
     assert lab.record("recorded_while_paused").column("node", "status") == 2 * [("early", "ok")]
+
+
+def test_what_was_recorded_while_kernlap_was_off_is_a_batch(lab):
+    assert lab.record("recorded_while_off").column("kind", "status", "note") == [("batch", "ok", "it was recorded while kernlap was off")]
+
+
+def test_protected_work_gets_no_queries(lab):
+    recording = lab.record("protected_pool", [], validate=False)
+    assert recording.column("status", "note") == [("untimed", "protected work allows no queries")]
+    assert "write_timestamp" not in recording.log
 
 
 def test_a_forked_child_does_not_report_its_parents_work(lab):
@@ -130,13 +142,13 @@ def kernel_counts(recording):
 
 
 def test_100000_dispatches_without_a_wait(lab):
-    recording = lab.record("gated_dispatches", validate=False, on_full="wait")
+    recording = lab.record("gated_dispatches", validate=False, env=ONE_THREAD, on_full="wait")
     assert kernel_counts(recording) == [100_000]
     assert recording.view("losses") == []
 
 
 def test_submits_beyond_the_limit_in_flight_are_untimed(lab):
-    recording = lab.record("gated_submits", validate=False, on_full="wait")
+    recording = lab.record("gated_submits", validate=False, env=ONE_THREAD, on_full="wait")
     assert Counter(recording.column("status", "note")) == {
         ("ok", None): 4096,
         ("untimed", "too many submits were in flight on its queue"): 104,
@@ -145,8 +157,8 @@ def test_submits_beyond_the_limit_in_flight_are_untimed(lab):
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer replaces the heap that is measured")
 def test_a_million_dispatches_keep_memory_flat(lab):
-    recording = lab.record("million", validate=False, on_full="wait")
+    recording = lab.record("million", validate=False, env=ONE_THREAD, on_full="wait")
     early_bytes, late_bytes = map(int, recording.output.split()[:2])
     assert kernel_counts(recording) == [1_000_000]
-    # The drain's buffers vary; a leak of 8 bytes a dispatch would be more.
-    assert late_bytes - early_bytes < 6_000_000
+    # The drain's buffers vary; a leak of 4 bytes a dispatch would be more.
+    assert late_bytes - early_bytes < 3_000_000

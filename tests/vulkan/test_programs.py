@@ -17,6 +17,10 @@ def needs(*programs):
     return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {programs}")
 
 
+def validation_ids(output):
+    return Counter(re.findall(r"Validation \w+(?: Warning)?: \[ (\S+) \]", output))
+
+
 @needs("ffmpeg")
 def test_ffmpeg_gives_the_same_frames_in_ten_dispatches(lab):
     command = (
@@ -24,9 +28,12 @@ def test_ffmpeg_gives_the_same_frames_in_ten_dispatches(lab):
         "-f lavfi -i testsrc=s=128x128:r=10:d=1 "
         "-vf format=yuv420p,hwupload,hflip_vulkan,hwdownload,format=yuv420p -f md5 -"
     ).split()
-    recording = lab.record(command, env=foreign_environment())
-    assert recording.output.startswith("MD5=")
-    assert recording.output == lab.bare(command).stdout
+    recording = lab.record(command, env=foreign_environment(), is_valid=False)
+    bare = lab.bare(command, validate=True).stdout
+    (digest,) = re.findall("MD5=[0-9a-f]{32}", bare)
+    assert digest in recording.output
+    # It has hazards of its own between submits.
+    assert validation_ids(recording.output) == validation_ids(bare)
     assert recording.column("kind").count("kernel") == 10
     assert set(recording.column("status")) == {"ok"}
     assert recording.view("losses") == []
@@ -40,10 +47,6 @@ def test_vkcube_has_a_render_pass_for_each_frame(lab):
     assert Counter(recording.column("kind", "status"))["render", "ok"] == 100
     assert len(set(recording.column("start_ns"))) == len(recording.tasks)
     assert recording.view("losses") == []
-
-
-def validation_ids(output):
-    return Counter(re.findall(r"Validation \w+(?: Warning)?: \[ (\S+) \]", output))
 
 
 @pytest.mark.skipif(
