@@ -2,10 +2,9 @@
 #include "backends/common/environment.h"
 #include "backends/opencl/device_query.h"
 #include "backends/opencl/layer.h"
+#include "backends/opencl/loaded_libraries.h"
 #include "backends/opencl/queues.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,24 +13,10 @@
 /* Otherwise the process inherited the entry, and its loader cannot have missed it. */
 static bool has_added_layer;
 
-/* True if libkernlap came in as our dependency, so that it was not libkernlap that opened us. */
-static bool was_opened_by_loader(void)
-{
-    struct link_map *library, *core;
-    Dl_info info;
-
-    if (!dladdr1(&has_added_layer, &info, (void **)&library, RTLD_DL_LINKMAP) ||
-        !dladdr1(klap_host_ticks, &info, (void **)&core, RTLD_DL_LINKMAP))
-        return false;
-    while (library && library != core)
-        library = library->l_next;
-    return library;
-}
-
 static enum klap_status prepare(struct klap_error *out_error)
 {
     /* ocl-icd cuts the variable short as it reads it, so our entry may seem to be missing. */
-    if (layer_was_loaded() || was_opened_by_loader())
+    if (layer_was_loaded() || plugin_was_opened_by_loader())
         return KLAP_OK;
 
     const char *before = getenv(LAYERS_VARIABLE);
@@ -47,41 +32,6 @@ static enum klap_status prepare(struct klap_error *out_error)
     has_added_layer |= getenv(LAYERS_VARIABLE) != before;
     free(path);
     return status;
-}
-
-struct library_search {
-    size_t index;
-    char path[4096];
-};
-
-static int copy_path_at_index(struct dl_phdr_info *library, size_t size, void *user)
-{
-    struct library_search *search = user;
-
-    (void)size;
-    if (search->index--)
-        return 0;
-    strncpy(search->path, library->dlpi_name, sizeof search->path - 1);
-    return 1;
-}
-
-/* A loader loads the drivers and the layers together, on the program's first OpenCL call. */
-static bool a_driver_is_loaded(void)
-{
-    /* One library a pass, since dlopen() inside dl_iterate_phdr() can deadlock. */
-    for (size_t i = 0;; i++) {
-        struct library_search search = {.index = i};
-
-        if (!dl_iterate_phdr(copy_path_at_index, &search))
-            return false;
-        void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        if (!library)
-            continue;
-        bool is_driver = dlsym(library, "clIcdGetPlatformIDsKHR");
-        dlclose(library);
-        if (is_driver)
-            return true;
-    }
 }
 
 static enum klap_status start(struct klap_error *out_error)

@@ -141,9 +141,15 @@ static void start_after_first_call(void)
     launch_and_finish(rig_queue(&rig, 0, 0), kernel, 2);
 }
 
+static void bypass_layer(void)
+{
+    unsetenv("OPENCL_LAYERS");
+    rig_open(0);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
-    return RUN_SCENARIO(argv, SCENARIO(two_models), SCENARIO(shapes), SCENARIO(start_in_time),
-                        SCENARIO(start_after_first_call));
+    return RUN_SCENARIO(argv, SCENARIO(two_models), SCENARIO(shapes), SCENARIO(bypass_layer),
+                        SCENARIO(start_in_time), SCENARIO(start_after_first_call));
 }

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from opencl_support import (
+from opencl.scenarios import (
     LAYER,
     POCL,
     assert_possible_times,
@@ -75,3 +75,8 @@ def test_a_layer_that_is_loaded_already_can_start_late(trace):
     assert [task["status"] for task in tasks] == ["untimed", "ok", "ok"]
     assert "before kernlap started" in tasks[0]["note"]
     assert {task["name"] for task in tasks} == {"increment"}
+
+
+def test_a_driver_that_is_used_past_the_layer_is_noticed(trace):
+    record_scenario(trace, "annotated", "bypass_layer")
+    assert any("layer was not" in notice["text"] for notice in view(trace, "notices"))

@@ -3,7 +3,7 @@
 from statistics import median
 
 import pytest
-from opencl_support import assert_possible_times, quirks, record_scenario, statuses, tasks_of
+from opencl.scenarios import assert_possible_times, quirks, record_scenario, statuses, tasks_of
 
 from support.product import SANITIZED, view
 

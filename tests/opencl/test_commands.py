@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from opencl_support import (
+from opencl.scenarios import (
     NO_POLLING,
     assert_possible_times,
     pick,

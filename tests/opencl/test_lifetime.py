@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from opencl_support import (
+from opencl.scenarios import (
     LAYER,
     NO_POLLING,
     POCL,

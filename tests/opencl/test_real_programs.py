@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from opencl_support import POCL, assert_possible_times, statuses, tasks_of
+from opencl.scenarios import POCL, assert_possible_times, statuses, tasks_of
 
 from support.product import foreign_environment, kernlap, program, record, run, view
 
