@@ -49,7 +49,7 @@ def test_the_pool_has_allocated_and_reserved_bytes(every_kind):
 def test_it_is_called_simulated_wherever_it_shows(every_kind):
     for name in ("tasks", "kernels", "memory", "clocks"):
         assert {row["device"] for row in view(every_kind, name)} == {"Simulated NPU"}
-    assert "Simulated NPU" in kernlap("devices").stdout
+    assert "Simulated NPU" in kernlap("devices", "--backends", "npu_stub").stdout
 
 
 def test_exit_does_not_wait_for_the_device(trace):

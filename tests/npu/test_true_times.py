@@ -67,6 +67,11 @@ def test_true_times_lie_within_the_bound(clock, trace):
     truth = record_npu(trace, "mixed_lengths", clock=clock)
     tasks = sorted(view(trace, "tasks"), key=lambda task: task["launch_start_ns"])
     assert [task["name"] for task in tasks] == list(truth)
+    if "reset_after" in clock:
+        # The readings of a task that was in flight may have no meaning, or two. A round has nine.
+        untimed = [task for task in tasks if task["status"] == "untimed" and task["note"]]
+        assert len(untimed) <= 9, untimed
+        tasks = [task for task in tasks if task not in untimed]
     assert_within_bounds(tasks, truth)
     for queue in {task["queue"] for task in tasks}:
         for earlier, later in itertools.pairwise(t for t in tasks if t["queue"] == queue):
@@ -101,7 +106,8 @@ def test_two_devices_land_on_one_timeline_in_order(other, trace):
 
 
 def test_a_forked_child_has_its_own_tasks_and_samples(trace):
-    truth = record_npu(trace, "fork", clock={"completion_delay": "3600s"})
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}  # The child abandons the record that it inherits.
+    truth = record_npu(trace, "fork", clock={"completion_delay": "3600s"}, env=env)
     tasks = view(trace, "tasks")
     pids = {task["name"]: task["pid"] for task in tasks}
     assert len(tasks) == 3
