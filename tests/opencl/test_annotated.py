@@ -11,7 +11,6 @@ from opencl.scenarios import (
     statuses,
     tasks_of,
 )
-
 from support.product import program, run, view
 
 KLAP_OK, KLAP_WRONG_STATE = 0, 2

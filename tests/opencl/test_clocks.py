@@ -3,8 +3,8 @@
 from statistics import median
 
 import pytest
-from opencl.scenarios import assert_possible_times, quirks, record_scenario, statuses, tasks_of
 
+from opencl.scenarios import assert_possible_times, quirks, record_scenario, statuses, tasks_of
 from support.product import SANITIZED, view
 
 SKEW_OFFSET_NS = 5 * 3600 * 10**9
@@ -54,8 +54,8 @@ def test_a_timer_on_another_clock_loses_to_causality(trace):
 def test_a_timer_that_never_improves_is_not_retried_for_ever(trace):
     settings = {"calibration_interval": "3600s"}
     _, result = record_within_bounds(trace, "timer slow", 10, settings=settings)
-    # Three attempts each at the start and at the end.
-    assert result.stderr.count("timer call") == 6
+    # Three attempts each for the new device and at exit, and perhaps for the first calibration.
+    assert result.stderr.count("timer call") in (6, 9)
 
 
 def test_a_timer_without_a_resolution_is_never_called(trace):

@@ -12,7 +12,6 @@ from opencl.scenarios import (
     statuses,
     tasks_of,
 )
-
 from support.product import view
 
 TO_DEVICE, TO_HOST, ON_DEVICE = "host_to_device", "device_to_host", "device_to_device"

@@ -1,7 +1,6 @@
 """A program sees the same answers with kernlap as without."""
 
 from opencl.scenarios import SYNCHRONOUS, record_unchanged, statuses, tasks_of
-
 from support.product import view
 
 

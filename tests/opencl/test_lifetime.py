@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+
 from opencl.scenarios import (
     LAYER,
     NO_POLLING,
@@ -13,7 +14,6 @@ from opencl.scenarios import (
     statuses,
     tasks_of,
 )
-
 from support.product import SANITIZED, kernlap, program, run, view
 
 

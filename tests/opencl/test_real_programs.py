@@ -6,7 +6,6 @@ from collections import Counter
 from pathlib import Path
 
 from opencl.scenarios import POCL, assert_possible_times, statuses, tasks_of
-
 from support.product import foreign_environment, kernlap, program, record, run, view
 
 
