@@ -48,7 +48,7 @@ def test_memory_stays_flat_over_100000_launches_without_a_sync(trace):
     result = record_scenario(
         trace, "lifetime", "never_wait", 100_000, env=SYNCHRONOUS, settings=settings
     )
-    # Holding every event would take some 40 MB. A sanitizer's heap does not tell its size.
+    # Holding every event takes twice as much. A sanitizer's heap does not tell its size.
     assert SANITIZED or int(result.stdout) < 8 << 20
     [kernel] = view(trace, "kernels")
     assert kernel["count"] == 100_000

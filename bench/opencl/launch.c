@@ -1,0 +1,134 @@
+/* The CPU time that a launch costs the calling thread, on a GPU if there is one.
+ *
+ * Each measurement is a process of its own, since a layer cannot be unloaded. */
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/support/rounds.h"
+
+enum { LAUNCHES = 100000, LAUNCHES_PER_FINISH = 100, WARM_UP_LAUNCHES = 1000, ROUNDS = 15 };
+enum { MOST_PLATFORMS = 16 };
+
+static void must(cl_int status, const char *what)
+{
+    if (status == CL_SUCCESS)
+        return;
+    fprintf(stderr, "%s failed with OpenCL error %d\n", what, status);
+    exit(1);
+}
+
+static void read_times(cl_event event)
+{
+    for (cl_profiling_info which = CL_PROFILING_COMMAND_QUEUED; which <= CL_PROFILING_COMMAND_END;
+         which++)
+        must(clGetEventProfilingInfo(event, which, sizeof(cl_ulong), &(cl_ulong){0}, NULL),
+             "a query");
+    clReleaseEvent(event);
+}
+
+static void launch(cl_command_queue queue, cl_kernel kernel, int count, bool is_by_hand)
+{
+    cl_event events[LAUNCHES_PER_FINISH];
+    const size_t one = 1;
+
+    for (int done = 0; done < count; done += LAUNCHES_PER_FINISH) {
+        for (int i = 0; i < LAUNCHES_PER_FINISH; i++)
+            must(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL,
+                                        is_by_hand ? &events[i] : NULL),
+                 "a launch");
+        must(clFinish(queue), "clFinish");
+        for (int i = 0; is_by_hand && i < LAUNCHES_PER_FINISH; i++)
+            read_times(events[i]);
+    }
+}
+
+static cl_device_id find_device(void)
+{
+    const cl_device_type types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
+    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_device_id device;
+    cl_uint count;
+
+    must(clGetPlatformIDs(MOST_PLATFORMS, platforms, &count), "finding a platform");
+    for (size_t type = 0; type < sizeof types / sizeof *types; type++) {
+        for (cl_uint i = 0; i < count && i < MOST_PLATFORMS; i++) {
+            if (clGetDeviceIDs(platforms[i], types[type], 1, &device, NULL) == CL_SUCCESS)
+                return device;
+        }
+    }
+    fputs("no OpenCL platform has a device\n", stderr);
+    exit(1);
+}
+
+static double measure_launch_ns(bool is_by_hand)
+{
+    const char *source = "kernel void increment(global int *sum) { ++*sum; }";
+    cl_device_id device = find_device();
+    cl_int status;
+
+    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_command_queue queue =
+        clCreateCommandQueue(context, device, is_by_hand ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+    must(status, "making a queue");
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    must(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), "the build");
+    cl_kernel kernel = clCreateKernel(program, "increment", NULL);
+    cl_mem sum = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof(cl_int), &(cl_int){0}, NULL);
+    must(clSetKernelArg(kernel, 0, sizeof(cl_mem), &sum), "setting the argument");
+
+    launch(queue, kernel, WARM_UP_LAUNCHES, is_by_hand);
+    double start_ns = bench_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    launch(queue, kernel, LAUNCHES, is_by_hand);
+    return (bench_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / LAUNCHES;
+}
+
+/* The shell finds this program as $SELF and the command line as $KERNLAP. */
+static double run_case(const char *command)
+{
+    FILE *output = popen(command, "r");
+    char line[64] = "";
+
+    if (!output || !fgets(line, sizeof line, output) || pclose(output) != 0) {
+        fprintf(stderr, "this failed: %s\n", command);
+        exit(1);
+    }
+    return strtod(line, NULL);
+}
+
+static void compare(void)
+{
+    struct rounds bare = {0}, by_hand = {0}, recorded = {0};
+
+    for (int round = 0; round < ROUNDS; round++) {
+        rounds_add(&bare, run_case("\"$SELF\" bare"));
+        rounds_add(&by_hand, run_case("\"$SELF\" by-hand"));
+        /* A dropped record would be cheaper than a kept one, so any loss fails the run. */
+        rounds_add(
+            &recorded,
+            run_case("trace=$(mktemp -d) || exit; trap 'rm -r \"$trace\"' EXIT; "
+                     "\"$KERNLAP\" record -o \"$trace/run\" -- \"$SELF\" bare 2>/dev/null && "
+                     "\"$KERNLAP\" report \"$trace/run\" --view losses --format csv | "
+                     "wc -l | grep -qx 1"));
+    }
+    rounds_print("OpenCL launch, bare", "ns", &bare);
+    rounds_print_ratio("OpenCL launch, timed by hand / bare", &by_hand, &bare);
+    rounds_print_ratio("OpenCL launch, kernlap / bare", &recorded, &bare);
+    rounds_print_ratio("OpenCL launch, kernlap / timed by hand", &recorded, &by_hand);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1) {
+        printf("%.1f\n", measure_launch_ns(strcmp(argv[1], "by-hand") == 0));
+        return 0;
+    }
+    setenv("SELF", argv[0], 1);
+    setenv("KERNLAP", KERNLAP_PROGRAM, 1);
+    compare();
+    return 0;
+}
