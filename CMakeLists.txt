@@ -11,6 +11,9 @@ set(KERNLAP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 
 include(cmake/conventions.cmake)
 
+# What users run, without the tests.
+add_custom_target(product)
+
 add_subdirectory(proto)
 add_subdirectory(calibration)
 add_subdirectory(core)
@@ -18,6 +21,7 @@ add_subdirectory(backends)
 add_subdirectory(analysis)
 add_subdirectory(cli)
 add_subdirectory(examples)
+add_dependencies(product kernlap_cli kernlap-demo)
 
 if(KERNLAP_TESTS)
   enable_testing()

@@ -63,5 +63,6 @@ function(kernlap_add_backend name)
   target_link_libraries(${target} PRIVATE kernlap Threads::Threads ${CMAKE_DL_LIBS})
   # Drivers may call back after a loader has closed the layer.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  add_dependencies(product ${target})
   install(TARGETS ${target} LIBRARY DESTINATION lib/kernlap)
 endfunction()

@@ -2,7 +2,12 @@
 
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libprotobuf-c-dev protobuf-c-compiler
     libzstd-dev libinih-dev uthash-dev libjansson-dev opencl-c-headers ocl-icd-opencl-dev
-    pocl-opencl-icd)
+    libvulkan-dev glslang-tools libsqlite3-dev libdw-dev)
+DRIVER_PACKAGES=(pocl-opencl-icd mesa-vulkan-drivers)
+TEST_PACKAGES=(g++ git libcunit1-dev protobuf-compiler python3-pytest python3-protobuf
+    python3-zstandard python3-numpy python3-opencv python3-pip python3-setuptools python3-wheel
+    clpeak ffmpeg mesa-opencl-icd vulkan-validationlayers vulkan-tools xvfb xauth)
+INTEROP_PACKAGES=(nodejs python3-pandas python3-plotly python3-networkx python3-psutil python3-yaml)
 
 install_debian_packages() {
     local package missing=() as_root=()

@@ -1,0 +1,1 @@
+add_library(kernlap_bench STATIC rounds.c)
