@@ -50,10 +50,12 @@ static int append(struct drain *drain, const Klap__Batch *batch, struct trace_cu
 {
     char path[PATH_MAX];
 
-    if (!segment_path(drain->directory, &cursor->segment, path))
-        return ENAMETOOLONG;
     if (!encoder_pack(&drain->encoder, *batch))
         return ENOMEM;
+    if (!drain->directory)
+        return 0;
+    if (!segment_path(drain->directory, &cursor->segment, path))
+        return ENAMETOOLONG;
     return segment_writer_append(&drain->writer, path, &cursor->size_bytes,
                                  drain->encoder.packed.items, drain->encoder.packed.count);
 }
@@ -133,6 +135,8 @@ static int write_batch(struct drain *drain, Klap__Ending ending)
         return failure;
     commit(drain->buffer, &cursor);
     memcpy(drain->written_losses, counts, sizeof counts);
+    if (drain->observe)
+        drain->observe(drain->observer, drain->encoder.packed.items, drain->encoder.packed.count);
     return 0;
 }
 

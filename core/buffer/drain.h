@@ -11,11 +11,15 @@
 #include "core/buffer/encoder.h"
 #include "core/format/segment_writer.h"
 
-/* Set the first three, and zero the rest. */
+/* Set the first three, and zero what is not needed. */
 struct drain {
     struct buffer *buffer;
-    const char *directory;
+    const char *directory; /* NULL: write no file. */
     bool can_sample_clock; /* False after a reboot. */
+
+    /* Gets each packed batch once it is written. Or NULL. */
+    void (*observe)(void *observer, const void *batch, size_t size_bytes);
+    void *observer;
 
     size_t batch_limit_bytes; /* Of entries in a batch. 0: the default. */
     struct encoder encoder;

@@ -10,7 +10,8 @@
 
 /* clang-format off */
 static const struct setting core_settings[] = {
-    {"output", SETTING_TEXT, "kernlap-trace", .help = "The trace directory."},
+    {"output", SETTING_TEXT, "kernlap-trace",
+     .help = "The trace directory; or none, for a program that only profiles its graphs live."},
     {"config", SETTING_TEXT, "", .help = "An INI file of settings."},
     {"backends", SETTING_TEXT, "opencl,vulkan",
      .help = "Names of backends or paths of plug-ins, separated by commas; or none."},
@@ -30,6 +31,11 @@ static const struct setting core_settings[] = {
     {"memory", SETTING_SWITCH, "on", .is_live = true, .help = "Record device memory."},
     {"shapes", SETTING_CHOICE, "nodes", CHOICES("off", "nodes", "on"), .is_live = true,
      .help = "Record the tensors that nodes state; with on, also those of each launch."},
+    {"call_sites", SETTING_SWITCH, "off", .is_live = true,
+     .help = "Credit a launch or allocation outside any node to the function that made it."},
+    {"trace_marker", SETTING_SWITCH, "off", .help = "Mirror spans into ftrace, in ATrace form."},
+    {"trace_marker_path", SETTING_TEXT, "/sys/kernel/tracing/trace_marker",
+     .help = "The file that trace_marker writes to."},
     {"events_disabled", SETTING_CHOICE_SET, "", .choices = event_type_names, .is_live = true,
      .help = "Event types not to record, separated by commas."},
     {"buffer_size", SETTING_SIZE, "32MiB", .min = MIB / 4, .max = 4096 * MIB,

@@ -7,7 +7,7 @@
 #include "core/recorder/state.h"
 #include "core/recorder/worker.h"
 
-enum { CATALOG_BATCH_BYTES = 1 << 20 };
+enum { CATALOG_BATCH_BYTES = 1 << 20, DRAIN_PATIENCE_NS = 20000000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool holder_may_wait;
@@ -27,7 +27,7 @@ void control_lock(void)
 
 bool control_try_lock(void)
 {
-    if (pthread_mutex_trylock(&lock) != 0)
+    if (!worker_lock(&lock, DRAIN_PATIENCE_NS))
         return false;
     holder_may_wait = false;
     return true;
@@ -108,6 +108,11 @@ void control_describe(Klap__Record *record)
 bool control_catalog_is_behind(void)
 {
     return catalog_is_behind;
+}
+
+void control_catalog_set_behind(void)
+{
+    catalog_is_behind = true;
 }
 
 static void catalog_copy_free(struct catalog_copy *copy)

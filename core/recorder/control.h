@@ -12,7 +12,8 @@
 #include "core/recorder/records.h"
 
 void control_lock(void);
-/* For the drain, which must not wait for a thread that waits for it. Writes then never wait. */
+/* For the drain, which soon gives up, since the holder may be waiting for it. Writes then
+ * never wait. */
 bool control_try_lock(void);
 void control_unlock(void);
 bool control_is_free_within(int64_t limit_ns);
@@ -23,8 +24,10 @@ bool control_write(const Klap__Record *record, enum loss loss);
 /* Adds a record to the catalog and to the trace. It may be of any size up to a batch's. */
 void control_describe(Klap__Record *record);
 
-/* Whether the trace lacks a description, since it did not fit into the buffer. */
+/* Whether the trace lacks a description, as when one did not fit into the buffer. These two need
+ * no lock. */
 bool control_catalog_is_behind(void);
+void control_catalog_set_behind(void);
 
 /* A copy of the catalog, as packed batches that are written without the lock. */
 struct catalog_copy {

@@ -9,6 +9,8 @@
 #include "core/recorder/live_config.h"
 #include "core/recorder/pause.h"
 
+#define NO_OUTPUT "none"
+
 enum {
     SEGMENTS_PER_MAX_SIZE = 4,
     MAX_COMMAND_LINE_BYTES = 64 << 10,
@@ -72,20 +74,28 @@ static void describe_process(struct series *series)
     header->buffer_path = text_bytes(series->buffer_path);
 }
 
-static int create_buffer(struct series *series, const struct trace_cursor *cursor)
+static int map_buffer(struct series *series)
 {
     struct buffer *buffer = &series->sink.buffer;
     uint64_t size_bytes = klap_setting_number("buffer_size");
     char beside_trace[PATH_MAX];
-    int failure = buffer_create(buffer, series->buffer_path, size_bytes);
 
-    if (failure && buffer_path(series->directory, series->header.process_id, beside_trace))
-        failure = buffer_create(buffer, beside_trace, size_bytes);
-    if (failure) {
+    if (series->drain.directory) {
+        if (buffer_create(buffer, series->buffer_path, size_bytes) == 0 ||
+            (buffer_path(series->directory, series->header.process_id, beside_trace) &&
+             buffer_create(buffer, beside_trace, size_bytes) == 0))
+            return 0;
         klap_notice_report("There was no room for the buffer's file, so a crash would have lost "
                            "the last records. Lower buffer_size, or set buffer_dir.");
-        failure = buffer_create(buffer, NULL, size_bytes);
     }
+    return buffer_create(buffer, NULL, size_bytes);
+}
+
+static int create_buffer(struct series *series, const struct trace_cursor *cursor)
+{
+    struct buffer *buffer = &series->sink.buffer;
+    int failure = map_buffer(series);
+
     if (failure)
         return failure;
     buffer->header->process_id = series->header.process_id;
@@ -118,13 +128,20 @@ enum klap_status series_open(struct series *series, const char *directory,
                              struct klap_error *out_error)
 {
     struct trace_cursor cursor = {0};
-    int failure = trace_directory_create(directory);
+    bool has_files = strcmp(directory, NO_OUTPUT) != 0;
+    int failure = has_files ? trace_directory_create(directory) : 0;
 
+    strcpy(series->directory, NO_OUTPUT);
     /* The program may change its directory later. */
-    if (!failure && !realpath(directory, series->directory))
+    if (has_files && !failure && !realpath(directory, series->directory))
         failure = errno;
-    series->drain =
-        (struct drain){&series->sink.buffer, series->directory, .can_sample_clock = true};
+    series->drain = (struct drain){
+        .buffer = &series->sink.buffer,
+        .directory = has_files ? series->directory : NULL,
+        .can_sample_clock = true,
+        .observe = live_timeline_feed,
+        .observer = &series->live,
+    };
     series->max_bytes = klap_setting_number("max_size");
     describe_process(series);
     cursor.segment = (struct segment_name){series->header.pid, series->header.process_id, 0};
@@ -178,7 +195,11 @@ static int write_opening(struct series *series)
     struct catalog_copy catalog;
     bool is_new = series->needs_opening;
 
-    if (!(is_new || control_catalog_is_behind()) || !control_try_lock())
+    if (live_timeline_begin(&series->live, &series->header))
+        control_catalog_set_behind();
+    if (!is_new && !control_catalog_is_behind())
+        return 0;
+    if (!control_try_lock())
         return 0;
     bool has_copy = control_copy_catalog(&catalog);
     if (is_new && recorder.sink == &series->sink)
@@ -249,6 +270,7 @@ int series_drain(struct series *series)
 
 void series_release(struct series *series)
 {
+    live_timeline_end(&series->live);
     drain_free(&series->drain);
     for (size_t i = 0; i < series->command_line.count; i++)
         free(series->command_line.items[i].data);

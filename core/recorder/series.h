@@ -4,12 +4,14 @@
 
 #include "core/base/job.h"
 #include "core/buffer/drain.h"
+#include "core/recorder/live_timeline.h"
 #include "core/recorder/state.h"
 
 struct series {
     struct sink sink;
     struct drain drain;
-    char directory[PATH_MAX];
+    struct live_timeline live;
+    char directory[PATH_MAX]; /* Or "none". */
 
     Klap__Header header;
     Klap__HostSample start_sample;
