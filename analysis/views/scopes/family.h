@@ -1,0 +1,8 @@
+#ifndef KERNLAP_ANALYSIS_VIEWS_SCOPES_FAMILY_H
+#define KERNLAP_ANALYSIS_VIEWS_SCOPES_FAMILY_H
+
+#include "analysis/views/view.h"
+
+extern const struct view_family scope_views;
+
+#endif
