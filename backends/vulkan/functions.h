@@ -6,11 +6,11 @@
 
 /* A PROMOTED function also has a name that ends in KHR. */
 #define INSTANCE_FUNCTIONS(PLAIN, PROMOTED)                                                        \
-    PLAIN(CmdBeginDebugUtilsLabelEXT) \
-    PLAIN(CmdEndDebugUtilsLabelEXT) \
-    PLAIN(QueueBeginDebugUtilsLabelEXT) \
-    PLAIN(QueueEndDebugUtilsLabelEXT) \
-    PLAIN(SetDebugUtilsObjectNameEXT) \
+    PLAIN(CmdBeginDebugUtilsLabelEXT)                                                              \
+    PLAIN(CmdEndDebugUtilsLabelEXT)                                                                \
+    PLAIN(QueueBeginDebugUtilsLabelEXT)                                                            \
+    PLAIN(QueueEndDebugUtilsLabelEXT)                                                              \
+    PLAIN(SetDebugUtilsObjectNameEXT)                                                              \
     PLAIN(DestroyInstance)                                                                         \
     PLAIN(EnumerateDeviceExtensionProperties)                                                      \
     PLAIN(EnumeratePhysicalDevices)                                                                \

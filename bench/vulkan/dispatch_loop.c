@@ -26,12 +26,14 @@ static void record(const struct gpu *gpu, const struct dispatch_loop *loop)
             vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, loop->by_hand, 2 * i);
         vkCmdDispatch(commands, loop->group_count, 1, 1);
         if (loop->by_hand)
-            vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, loop->by_hand, 2 * i + 1);
+            vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, loop->by_hand,
+                                2 * i + 1);
     }
     MUST(vkEndCommandBuffer(commands));
 }
 
-void dispatch_loop_run(const struct gpu *gpu, const struct dispatch_loop *loop, uint32_t submit_count)
+void dispatch_loop_run(const struct gpu *gpu, const struct dispatch_loop *loop,
+                       uint32_t submit_count)
 {
     uint64_t ticks[2 * MAX_DISPATCHES_PER_SUBMIT];
 
@@ -39,7 +41,8 @@ void dispatch_loop_run(const struct gpu *gpu, const struct dispatch_loop *loop, 
         record(gpu, loop);
         MUST(gpu_run(gpu, 1, &gpu->commands));
         if (loop->by_hand)
-            MUST(vkGetQueryPoolResults(gpu->device, loop->by_hand, 0, 2 * loop->dispatches_per_submit, sizeof ticks, ticks, sizeof *ticks,
-                                       VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
+            MUST(vkGetQueryPoolResults(
+                gpu->device, loop->by_hand, 0, 2 * loop->dispatches_per_submit, sizeof ticks, ticks,
+                sizeof *ticks, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
     }
 }

@@ -13,6 +13,7 @@ struct dispatch_loop {
 };
 
 VkQueryPool timestamp_pool_create(const struct gpu *gpu);
-void dispatch_loop_run(const struct gpu *gpu, const struct dispatch_loop *loop, uint32_t submit_count);
+void dispatch_loop_run(const struct gpu *gpu, const struct dispatch_loop *loop,
+                       uint32_t submit_count);
 
 #endif

@@ -16,15 +16,16 @@ enum measure { THREAD_CPU, PROCESS_CPU, WALL, MEASURE_COUNT };
 
 static const char *const way_names[] = {"bare", "by hand", "kernlap", "kernlap, submits only"};
 static const char *const measure_names[] = {"thread CPU", "process CPU", "wall time"};
-static const clockid_t clocks[] = {CLOCK_THREAD_CPUTIME_ID, CLOCK_PROCESS_CPUTIME_ID, CLOCK_MONOTONIC};
+static const clockid_t clocks[] = {CLOCK_THREAD_CPUTIME_ID, CLOCK_PROCESS_CPUTIME_ID,
+                                   CLOCK_MONOTONIC};
 
 static const struct load {
     const char *name;
     uint32_t dispatches_per_submit, group_count, submit_count;
 } loads[] = {
     {"100 dispatches a submit", 100, 1, 100},
-    {"100 empty dispatches a submit", 100, 0, 1000},
-    {"1 dispatch a submit", 1, 1, 3000},
+    {"100 empty dispatches a submit", 100, 0, 200},
+    {"1 dispatch a submit", 1, 1, 1000},
 };
 
 enum { LOAD_COUNT = sizeof loads / sizeof *loads };
@@ -45,7 +46,8 @@ static void measure_loads(bool is_by_hand)
             start_ns[i] = bench_clock_ns(clocks[i]);
         dispatch_loop_run(&gpu, &loop, load->submit_count);
         for (int i = 0; i < MEASURE_COUNT; i++)
-            printf("%f\n", (bench_clock_ns(clocks[i]) - start_ns[i]) / load->submit_count / load->dispatches_per_submit);
+            printf("%f\n", (bench_clock_ns(clocks[i]) - start_ns[i]) / load->submit_count /
+                               load->dispatches_per_submit);
     }
     vkDestroyQueryPool(gpu.device, pool, NULL);
     gpu_close(&gpu);
@@ -74,10 +76,12 @@ static void print_results(int load, enum measure measure)
     char name[256];
 
     for (int way = 0; way < WAY_COUNT; way++) {
-        snprintf(name, sizeof name, "vulkan, %s, %s, %s", loads[load].name, measure_names[measure], way_names[way]);
+        snprintf(name, sizeof name, "vulkan, %s, %s, %s", loads[load].name, measure_names[measure],
+                 way_names[way]);
         rounds_print(name, "ns", &ways[way]);
     }
-    snprintf(name, sizeof name, "vulkan, %s, %s, kernlap over by hand", loads[load].name, measure_names[measure]);
+    snprintf(name, sizeof name, "vulkan, %s, %s, kernlap over by hand", loads[load].name,
+             measure_names[measure]);
     rounds_print_ratio(name, &ways[KERNLAP], &ways[BY_HAND]);
 }
 

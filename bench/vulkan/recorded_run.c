@@ -56,8 +56,9 @@ FILE *run_recorded(const char *flags, const char *arguments)
     char command[512];
 
     snprintf(command, sizeof command,
-             KERNLAP " record --force -o " TRACE " --backends vulkan %s -- \"$BENCH_SELF\" %s "
-                     "2>\"$BENCH_FOLDER/messages\" || { cat \"$BENCH_FOLDER/messages\" >&2; false; }",
+             KERNLAP
+             " record --force -o " TRACE " --backends vulkan %s -- \"$BENCH_SELF\" %s "
+             "2>\"$BENCH_FOLDER/messages\" || { cat \"$BENCH_FOLDER/messages\" >&2; false; }",
              flags, arguments);
     return start(command);
 }

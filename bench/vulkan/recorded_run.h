@@ -17,7 +17,8 @@ FILE *run_report(const char *view);
 
 void run_finish(FILE *output);
 
-/* Fails if the last recording lost anything, since a dropped record costs less than a written one. */
+/* Fails if the last recording lost anything, since a dropped record costs less than a written one.
+ */
 void require_no_losses(void);
 
 #endif

@@ -11,7 +11,7 @@ from support.product import BUILD, library, program, record, run, view
 SYSTEM = Path("/usr/share/vulkan")
 LAVAPIPE = {
     "VK_ICD_FILENAMES": ":".join(map(str, SYSTEM.glob("icd.d/lvp_icd*.json"))),
-    # Drivers and layers are unloaded before the leak check, which then cannot tell theirs from ours.
+    # Drivers are unloaded before the leak check, which then cannot tell their leaks from ours.
     "ASAN_OPTIONS": "detect_leaks=0",
 }
 SYNCHRONIZATION = (

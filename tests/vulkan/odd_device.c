@@ -139,7 +139,8 @@ static VkResult VKAPI_CALL get_time_domains(VkPhysicalDevice physical, uint32_t 
 static VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
                                         const VkAllocationCallbacks *allocator, VkDevice *out)
 {
-    VkLayerDeviceCreateInfo *link = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+    VkLayerDeviceCreateInfo *link =
+        find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
     VkDeviceQueueCreateInfo one_queue = *info->pQueueCreateInfos;
     VkDeviceCreateInfo real = *info;
     const char *extensions[MAX_TRACKED];
@@ -168,7 +169,8 @@ static void VKAPI_CALL DestroyDevice(VkDevice device, const VkAllocationCallback
     fclose(log_file);
 }
 
-static void VKAPI_CALL GetDeviceQueue(VkDevice device, uint32_t family, uint32_t index, VkQueue *out)
+static void VKAPI_CALL GetDeviceQueue(VkDevice device, uint32_t family, uint32_t index,
+                                      VkQueue *out)
 {
     NEXT(GetDeviceQueue)(device, family, 0, &real_queue);
     *out = index == 0 ? real_queue : (VkQueue)&second_queue;
@@ -206,7 +208,8 @@ static VkResult VKAPI_CALL WaitForFences(VkDevice device, uint32_t count, const 
 
 static VkResult VKAPI_CALL GetCalibratedTimestampsEXT(VkDevice device, uint32_t count,
                                                       const VkCalibratedTimestampInfoEXT *infos,
-                                                      uint64_t *out_ticks, uint64_t *out_deviation_ns)
+                                                      uint64_t *out_ticks,
+                                                      uint64_t *out_deviation_ns)
 {
     static atomic_uint call_count;
     int64_t error_ns = is_odd("other_clock") ? SECOND_NS : 0;
@@ -238,7 +241,8 @@ static void VKAPI_CALL CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQuery
     NEXT(CmdCopyQueryPoolResults)(commands, pool, first, count, buffer, offset, stride, flags);
 }
 
-static void VKAPI_CALL CmdSetEvent(VkCommandBuffer commands, VkEvent event, VkPipelineStageFlags stages)
+static void VKAPI_CALL CmdSetEvent(VkCommandBuffer commands, VkEvent event,
+                                   VkPipelineStageFlags stages)
 {
     pthread_mutex_lock(&lock);
     for (struct copy *copy = copies; copy < copies + MAX_TRACKED; copy++) {
@@ -266,7 +270,8 @@ static VkResult VKAPI_CALL GetEventStatus(VkDevice device, VkEvent event)
     VkResult result = NEXT(GetEventStatus)(device, event);
 
     pthread_mutex_lock(&lock);
-    for (struct copy *copy = copies; result == VK_EVENT_SET && copy < copies + MAX_TRACKED; copy++) {
+    for (struct copy *copy = copies; result == VK_EVENT_SET && copy < copies + MAX_TRACKED;
+         copy++) {
         if (copy->event != event)
             continue;
         if (is_odd("odd_clock"))
@@ -294,12 +299,14 @@ static void VKAPI_CALL CmdWriteTimestamp(VkCommandBuffer commands, VkPipelineSta
 static void VKAPI_CALL CmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags from,
                                           VkPipelineStageFlags to, VkDependencyFlags flags,
                                           uint32_t count, const VkMemoryBarrier *barriers,
-                                          uint32_t buffer_count, const VkBufferMemoryBarrier *buffers,
+                                          uint32_t buffer_count,
+                                          const VkBufferMemoryBarrier *buffers,
                                           uint32_t image_count, const VkImageMemoryBarrier *images)
 {
     if (to != VK_PIPELINE_STAGE_HOST_BIT)
         fputs("barrier\n", log_file);
-    NEXT(CmdPipelineBarrier)(commands, from, to, flags, count, barriers, buffer_count, buffers, image_count, images);
+    NEXT(CmdPipelineBarrier)
+    (commands, from, to, flags, count, barriers, buffer_count, buffers, image_count, images);
 }
 
 /* Validation does not check what comes between a suspension and its resumption, so tests do. */
@@ -310,9 +317,11 @@ static void VKAPI_CALL CmdBeginRendering(VkCommandBuffer commands, const VkRende
     NEXT(CmdBeginRendering)(commands, info);
 }
 
-static VkResult VKAPI_CALL CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+static VkResult VKAPI_CALL CreateComputePipelines(VkDevice device, VkPipelineCache cache,
+                                                  uint32_t count,
                                                   const VkComputePipelineCreateInfo *infos,
-                                                  const VkAllocationCallbacks *allocator, VkPipeline *out)
+                                                  const VkAllocationCallbacks *allocator,
+                                                  VkPipeline *out)
 {
     is_armed = true;
     return NEXT(CreateComputePipelines)(device, cache, count, infos, allocator, out);
@@ -323,7 +332,8 @@ static VkResult VKAPI_CALL CreateComputePipelines(VkDevice device, VkPipelineCac
 
 #define FALLIBLE_CREATOR(name, info_type, handle_type)                                             \
     static VkResult VKAPI_CALL name(VkDevice device, const __typeof__(info_type) *info,            \
-                                    const VkAllocationCallbacks *allocator, __typeof__(handle_type) *out)      \
+                                    const VkAllocationCallbacks *allocator,                        \
+                                    __typeof__(handle_type) *out)                                  \
     {                                                                                              \
         return FAIL_OR_CALL(name, device, info, allocator, out);                                   \
     }
@@ -335,7 +345,8 @@ FALLIBLE_CREATOR(CreateFence, VkFenceCreateInfo, VkFence)
 FALLIBLE_CREATOR(CreateBuffer, VkBufferCreateInfo, VkBuffer)
 FALLIBLE_CREATOR(AllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory)
 
-static VkResult VKAPI_CALL AllocateCommandBuffers(VkDevice device, const VkCommandBufferAllocateInfo *info,
+static VkResult VKAPI_CALL AllocateCommandBuffers(VkDevice device,
+                                                  const VkCommandBufferAllocateInfo *info,
                                                   VkCommandBuffer *out)
 {
     return FAIL_OR_CALL(AllocateCommandBuffers, device, info, out);
@@ -354,22 +365,44 @@ static VkResult VKAPI_CALL MapMemory(VkDevice device, VkDeviceMemory memory, VkD
 static PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice device, const char *name);
 static PFN_vkVoidFunction VKAPI_CALL GetInstanceProcAddr(VkInstance handle, const char *name);
 
-#define ENTRY(name) {"vk" #name, (PFN_vkVoidFunction)(name)}
+#define ENTRY(name)                                                                                \
+    {                                                                                              \
+        "vk" #name, (PFN_vkVoidFunction)(name)                                                     \
+    }
 
 static const struct {
     const char *name;
     PFN_vkVoidFunction function;
 } entries[] = {
-    ENTRY(AllocateCommandBuffers), ENTRY(AllocateMemory), ENTRY(CmdBeginRendering),
-    ENTRY(CmdCopyQueryPoolResults), ENTRY(CmdPipelineBarrier), ENTRY(CmdResetQueryPool),
-    ENTRY(CmdSetEvent), ENTRY(CmdWriteTimestamp), ENTRY(CreateBuffer), ENTRY(CreateCommandPool),
-    ENTRY(CreateComputePipelines), ENTRY(CreateDevice), ENTRY(CreateEvent), ENTRY(CreateFence),
-    ENTRY(CreateInstance), ENTRY(CreateQueryPool), ENTRY(DestroyDevice),
-    ENTRY(EnumerateDeviceExtensionProperties), ENTRY(GetCalibratedTimestampsEXT),
-    ENTRY(GetDeviceProcAddr), ENTRY(GetDeviceQueue), ENTRY(GetEventStatus),
-    ENTRY(GetInstanceProcAddr), ENTRY(GetPhysicalDeviceProperties),
-    ENTRY(GetPhysicalDeviceQueueFamilyProperties), ENTRY(MapMemory), ENTRY(QueueSubmit),
-    ENTRY(QueueWaitIdle), ENTRY(WaitForFences),
+    ENTRY(AllocateCommandBuffers),
+    ENTRY(AllocateMemory),
+    ENTRY(CmdBeginRendering),
+    ENTRY(CmdCopyQueryPoolResults),
+    ENTRY(CmdPipelineBarrier),
+    ENTRY(CmdResetQueryPool),
+    ENTRY(CmdSetEvent),
+    ENTRY(CmdWriteTimestamp),
+    ENTRY(CreateBuffer),
+    ENTRY(CreateCommandPool),
+    ENTRY(CreateComputePipelines),
+    ENTRY(CreateDevice),
+    ENTRY(CreateEvent),
+    ENTRY(CreateFence),
+    ENTRY(CreateInstance),
+    ENTRY(CreateQueryPool),
+    ENTRY(DestroyDevice),
+    ENTRY(EnumerateDeviceExtensionProperties),
+    ENTRY(GetCalibratedTimestampsEXT),
+    ENTRY(GetDeviceProcAddr),
+    ENTRY(GetDeviceQueue),
+    ENTRY(GetEventStatus),
+    ENTRY(GetInstanceProcAddr),
+    ENTRY(GetPhysicalDeviceProperties),
+    ENTRY(GetPhysicalDeviceQueueFamilyProperties),
+    ENTRY(MapMemory),
+    ENTRY(QueueSubmit),
+    ENTRY(QueueWaitIdle),
+    ENTRY(WaitForFences),
     {"vkGetCalibratedTimestampsKHR", (PFN_vkVoidFunction)GetCalibratedTimestampsEXT},
     {"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR", (PFN_vkVoidFunction)get_time_domains},
 };

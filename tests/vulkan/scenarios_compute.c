@@ -224,7 +224,8 @@ static void names(struct gpu *gpu)
 }
 
 #define LABEL(text)                                                                                \
-    (&(VkDebugUtilsLabelEXT){.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, .pLabelName = text})
+    (&(VkDebugUtilsLabelEXT){.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,                     \
+                             .pLabelName = (text)})
 
 /* The buffer that closes a label is recorded before the one that opens it. */
 static void labels(struct gpu *gpu)

@@ -66,7 +66,8 @@ static void image_transfers(struct gpu *gpu)
 {
     const VkImageSubresourceLayers layer = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
     const VkBufferImageCopy rows = {.imageSubresource = layer, .imageExtent = {SIDE, 2, 1}};
-    const VkImageCopy square = {.srcSubresource = layer, .dstSubresource = layer, .extent = {4, 4, 1}};
+    const VkImageCopy square = {
+        .srcSubresource = layer, .dstSubresource = layer, .extent = {4, 4, 1}};
     const VkImageBlit flip = {layer, {{0, 0, 0}, {4, 4, 1}}, layer, {{8, 8, 0}, {0, 0, 1}}};
     VkCommandBuffer commands = gpu->commands;
 
@@ -92,9 +93,11 @@ static VkRenderPass create_multiview_pass(const struct gpu *gpu)
 {
     const VkRenderPassCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_RENDER_PASS_CREATE_INFO,
-        .pNext = &(VkRenderPassMultiviewCreateInfo){.sType = VK_STRUCTURE_TYPE_RENDER_PASS_MULTIVIEW_CREATE_INFO,
-                                                    .subpassCount = 1,
-                                                    .pViewMasks = &(uint32_t){3}},
+        .pNext =
+            &(VkRenderPassMultiviewCreateInfo){
+                .sType = VK_STRUCTURE_TYPE_RENDER_PASS_MULTIVIEW_CREATE_INFO,
+                .subpassCount = 1,
+                .pViewMasks = &(uint32_t){3}},
         .attachmentCount = 1,
         .pAttachments = &(VkAttachmentDescription){.format = FORMAT,
                                                    .samples = VK_SAMPLE_COUNT_1_BIT,
@@ -102,8 +105,9 @@ static VkRenderPass create_multiview_pass(const struct gpu *gpu)
                                                    .initialLayout = GENERAL,
                                                    .finalLayout = GENERAL},
         .subpassCount = 1,
-        .pSubpasses = &(VkSubpassDescription){.colorAttachmentCount = 1,
-                                              .pColorAttachments = &(VkAttachmentReference){0, GENERAL}},
+        .pSubpasses =
+            &(VkSubpassDescription){.colorAttachmentCount = 1,
+                                    .pColorAttachments = &(VkAttachmentReference){0, GENERAL}},
     };
     VkRenderPass pass;
 
@@ -111,7 +115,8 @@ static VkRenderPass create_multiview_pass(const struct gpu *gpu)
     return pass;
 }
 
-static VkPipeline create_drawing_pipeline(const struct gpu *gpu, VkRenderPass pass, const char *name)
+static VkPipeline create_drawing_pipeline(const struct gpu *gpu, VkRenderPass pass,
+                                          const char *name)
 {
     VkShaderModule shader = vertex_shader_create(gpu);
     const VkPipelineShaderStageCreateInfo stage = {
@@ -168,9 +173,10 @@ static void pass_of_secondaries(const struct gpu *gpu, const VkRenderPassBeginIn
     const VkCommandBufferBeginInfo begin = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
         .flags = VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT | SIMULTANEOUS,
-        .pInheritanceInfo = &(VkCommandBufferInheritanceInfo){
-            .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO,
-            .renderPass = info->renderPass},
+        .pInheritanceInfo =
+            &(VkCommandBufferInheritanceInfo){.sType =
+                                                  VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO,
+                                              .renderPass = info->renderPass},
     };
 
     MUST(vkBeginCommandBuffer(inside, &begin));
@@ -179,7 +185,8 @@ static void pass_of_secondaries(const struct gpu *gpu, const VkRenderPassBeginIn
                           &(VkSubpassBeginInfo){VK_STRUCTURE_TYPE_SUBPASS_BEGIN_INFO, NULL,
                                                 VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS});
     vkCmdExecuteCommands(gpu->commands, 1, &inside);
-    vkCmdEndRenderPass2(gpu->commands, &(VkSubpassEndInfo){VK_STRUCTURE_TYPE_SUBPASS_END_INFO, NULL});
+    vkCmdEndRenderPass2(gpu->commands,
+                        &(VkSubpassEndInfo){VK_STRUCTURE_TYPE_SUBPASS_END_INFO, NULL});
 }
 
 static void render_passes(struct gpu *gpu)
@@ -187,9 +194,8 @@ static void render_passes(struct gpu *gpu)
     VkRenderPass pass = create_multiview_pass(gpu);
     const VkPipeline pipelines[] = {create_drawing_pipeline(gpu, pass, "sky"),
                                     create_drawing_pipeline(gpu, pass, "sea")};
-    VkRenderPassBeginInfo info = {.sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
-                                  .renderPass = pass,
-                                  .renderArea = area};
+    VkRenderPassBeginInfo info = {
+        .sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, .renderPass = pass, .renderArea = area};
 
     commands_begin(gpu->commands, ONCE);
     struct image image = image_create(gpu);
@@ -217,11 +223,11 @@ static void render(VkCommandBuffer commands, const struct image *image, VkRender
         .renderArea = area,
         .layerCount = 1,
         .colorAttachmentCount = 1,
-        .pColorAttachments = &(VkRenderingAttachmentInfo){
-            .sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
-            .imageView = image->view,
-            .imageLayout = GENERAL,
-            .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR},
+        .pColorAttachments =
+            &(VkRenderingAttachmentInfo){.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
+                                         .imageView = image->view,
+                                         .imageLayout = GENERAL,
+                                         .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR},
     };
 
     KLAP_NODE(klap_intern(node));
@@ -231,7 +237,8 @@ static void render(VkCommandBuffer commands, const struct image *image, VkRender
 
 static void suspend_across_buffers(struct gpu *gpu, VkCommandBufferUsageFlags usage)
 {
-    const VkRenderingFlags suspend = VK_RENDERING_SUSPENDING_BIT, resume = VK_RENDERING_RESUMING_BIT;
+    const VkRenderingFlags suspend = VK_RENDERING_SUSPENDING_BIT,
+                           resume = VK_RENDERING_RESUMING_BIT;
     const VkCommandBuffer parts[] = {gpu->commands, commands_allocate(gpu, PRIMARY),
                                      commands_allocate(gpu, PRIMARY)};
 

@@ -13,7 +13,9 @@ def true_stamps(recording):
 def assert_true_times_are_within_bounds(recording):
     """Returns the median bound."""
     recording.assert_timed_between_submit_and_wait()
-    reported = [(task[key], task["error_ns"]) for task in recording.tasks for key in ("start_ns", "end_ns")]
+    reported = [
+        (task[key], task["error_ns"]) for task in recording.tasks for key in ("start_ns", "end_ns")
+    ]
     assert len(reported) == 160
     for (true_ns, _), (time_ns, error_ns) in zip(true_stamps(recording), reported, strict=True):
         assert abs(time_ns - true_ns) <= error_ns
@@ -40,10 +42,14 @@ def test_calibrated_timestamps_give_a_tight_bound_and_the_drift(lab, extension):
 
 
 def test_a_deviation_that_never_improves_widens_the_bound_and_is_not_retried(lab):
-    recording = lab.record("long_kernels", ["odd_clock", "ext", "noisy"], calibration_interval="10ms")
+    recording = lab.record(
+        "long_kernels", ["odd_clock", "ext", "noisy"], calibration_interval="10ms"
+    )
     assert_true_times_are_within_bounds(recording)
     assert [clock["status"] for clock in recording.view("clocks")] == ["ok"]
-    runs = [len(list(run)) for line, run in itertools.groupby(recording.log) if line == "clock_read"]
+    runs = [
+        len(list(run)) for line, run in itertools.groupby(recording.log) if line == "clock_read"
+    ]
     assert min(runs) <= 4
 
 

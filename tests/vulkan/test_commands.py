@@ -18,7 +18,10 @@ def test_every_kind_of_command_is_timed_with_its_size(lab):
     recording = lab.record("every_command")
     recording.assert_timed_between_submit_and_wait()
     assert recording.output == lab.bare("every_command").stdout
-    assert [(kind, size or groups or None) for kind, size, groups in recording.column("kind", "bytes", "global_size")] == [
+    assert [
+        (kind, size or groups or None)
+        for kind, size, groups in recording.column("kind", "bytes", "global_size")
+    ] == [
         ("fill", 4000),
         ("copy", 12),
         ("kernel", [5, 1, 1]),
@@ -28,7 +31,11 @@ def test_every_kind_of_command_is_timed_with_its_size(lab):
         ("copy", 48),
     ]
     calls = Counter(span["name"] for span in recording.view("spans") if span["kind"] == "api")
-    assert (calls["vkQueueSubmit"], calls["vkWaitForFences"], calls["vkCreateComputePipelines"]) == (1, 1, 1)
+    assert (
+        calls["vkQueueSubmit"],
+        calls["vkWaitForFences"],
+        calls["vkCreateComputePipelines"],
+    ) == (1, 1, 1)
 
 
 def test_image_transfers_have_bytes(lab):
@@ -46,7 +53,9 @@ def test_image_transfers_have_bytes(lab):
 def test_each_execution_has_tasks_with_the_recorded_node_and_the_submitted_step(lab):
     recording = lab.record("resubmit")
     recording.assert_timed_between_submit_and_wait()
-    assert Counter(recording.column("model", "step", "node")) == {("detector", step, "conv"): 70 for step in range(20)}
+    assert Counter(recording.column("model", "step", "node")) == {
+        ("detector", step, "conv"): 70 for step in range(20)
+    }
     assert len(set(recording.column("start_ns"))) == 20 * 70
 
 
@@ -68,7 +77,10 @@ def test_a_secondary_that_may_run_twice_is_a_batch(lab):
         ("batch", "shared"),
         ("kernel", "last"),
     ]
-    assert all(("twice" in (note or "")) == (kind == "batch") for kind, note in recording.column("kind", "note"))
+    assert all(
+        ("twice" in (note or "")) == (kind == "batch")
+        for kind, note in recording.column("kind", "note")
+    )
 
 
 def test_simultaneous_use_on_one_queue_keeps_every_run_apart(lab):
@@ -108,13 +120,21 @@ def test_two_models_on_two_threads_and_devices(lab):
         ("left", "left", 40),
         ("right", "right", 40),
     ]
-    assert [len(set(recording.column(name))) for name in ("queue", "launch_tid", "device")] == [2, 2, 1]
+    assert [len(set(recording.column(name))) for name in ("queue", "launch_tid", "device")] == [
+        2,
+        2,
+        1,
+    ]
 
 
 def test_render_passes_with_multiview_and_secondaries(lab):
     recording = lab.record("render_passes")
     recording.assert_timed_between_submit_and_wait()
-    assert recording.column("kind", "name") == [("render", "sky"), ("render", "render pass"), ("render", "stereo")]
+    assert recording.column("kind", "name") == [
+        ("render", "sky"),
+        ("render", "render pass"),
+        ("render", "stereo"),
+    ]
 
 
 def assert_nothing_follows_a_suspension(log):
@@ -134,7 +154,10 @@ def test_a_suspended_pass_is_one_task(lab, serialize):
 
 def test_a_suspended_pass_that_cannot_be_ended_is_untimed(lab):
     recording = lab.record("suspended_simultaneous", [])
-    assert {node: (status, "suspended" in (note or "")) for node, status, note in recording.column("node", "status", "note")} == {
+    assert {
+        node: (status, "suspended" in (note or ""))
+        for node, status, note in recording.column("node", "status", "note")
+    } == {
         "whole": ("ok", False),
         "in two parts": ("ok", False),
         "in three buffers": ("untimed", True),
@@ -158,7 +181,13 @@ def test_names_come_from_the_pipeline_then_the_shader_then_a_stable_hash(lab):
 
 
 def test_labels_become_nodes_in_the_order_of_submission(lab):
-    assert lab.record("labels").column("node") == [None, "inner", "annotated", "outer", "on the queue"]
+    assert lab.record("labels").column("node") == [
+        None,
+        "inner",
+        "annotated",
+        "outer",
+        "on the queue",
+    ]
 
 
 def test_we_add_no_barrier_and_no_wait_unless_asked_to_serialize(lab):
@@ -176,13 +205,19 @@ def test_we_add_no_barrier_and_no_wait_unless_asked_to_serialize(lab):
 def test_submit_timing_writes_two_timestamps_a_submit(lab):
     recording = lab.record("resubmit", [], vulkan_timing="submits")
     recording.assert_timed_between_submit_and_wait()
-    assert recording.column("kind", "node", "step") == [("batch", "conv", step) for step in range(20)]
+    assert recording.column("kind", "node", "step") == [
+        ("batch", "conv", step) for step in range(20)
+    ]
     assert recording.log.count("write_timestamp") == 40
 
 
 def test_memory_is_its_owners_and_ours_is_left_out(lab):
     recording = lab.record("memory", model="default")
-    assert {row["model"]: (row["allocations"], row["peak_bytes"], row["live_bytes"]) for row in recording.view("memory") if row["model"]} == {
+    assert {
+        row["model"]: (row["allocations"], row["peak_bytes"], row["live_bytes"])
+        for row in recording.view("memory")
+        if row["model"]
+    } == {
         "default": (1, WORDS_BYTES, 0),
         "detector": (2, 2**20 + 2**16, 0),
     }

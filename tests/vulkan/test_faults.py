@@ -1,4 +1,4 @@
-"""Whatever goes wrong, the program sees what it would have seen, and every task is accounted for."""
+"""Whatever goes wrong, the program sees no difference, and every task is accounted for."""
 
 import shutil
 from collections import Counter
@@ -18,7 +18,9 @@ def record_fault(lab, oddity, **options):
     return recording
 
 
-@pytest.mark.parametrize(("oddity", "cause"), [("no_timestamps", "no timestamps"), ("transfer_only", "transfer-only")])
+@pytest.mark.parametrize(
+    ("oddity", "cause"), [("no_timestamps", "no timestamps"), ("transfer_only", "transfer-only")]
+)
 @pytest.mark.parametrize(("timing", "count"), [("commands", DISPATCHES), ("submits", 12)])
 def test_a_queue_that_cannot_be_timed_gets_no_queries(lab, oddity, cause, timing, count):
     recording = record_fault(lab, oddity, vulkan_timing=timing)
@@ -29,7 +31,16 @@ def test_a_queue_that_cannot_be_timed_gets_no_queries(lab, oddity, cause, timing
 
 @pytest.mark.parametrize(
     "function",
-    ["CreateQueryPool", "CreateCommandPool", "AllocateCommandBuffers", "CreateEvent", "CreateBuffer", "AllocateMemory", "MapMemory", "QueueSubmit"],
+    [
+        "CreateQueryPool",
+        "CreateCommandPool",
+        "AllocateCommandBuffers",
+        "CreateEvent",
+        "CreateBuffer",
+        "AllocateMemory",
+        "MapMemory",
+        "QueueSubmit",
+    ],
 )
 @pytest.mark.parametrize(("timing", "count"), [("commands", DISPATCHES), ("submits", 12)])
 def test_a_failed_allocation_of_ours_leaves_tasks_untimed(lab, function, timing, count):
@@ -56,13 +67,17 @@ def test_a_lack_of_host_memory_is_counted(lab, period):
 def test_after_device_loss_no_time_is_believed(lab):
     recording = record_fault(lab, "lose_device")
     assert recording.output.splitlines()[:4] == ["run 0", "run 0", "run 0", "run -4"]
-    assert recording.column("status", "note") == 6 * [("ok", None)] + 30 * [("untimed", "the device was lost")]
+    assert recording.column("status", "note") == 6 * [("ok", None)] + 30 * [
+        ("untimed", "the device was lost")
+    ]
 
 
 def test_functions_that_the_program_did_not_enable_stay_null(lab):
     recording = lab.record("disabled_functions", validate=False)
     assert recording.output == lab.bare("disabled_functions").stdout
-    assert "vkGetCalibratedTimestampsEXT 0\nvkQueueSubmit2KHR 0\nvkQueueSubmit2 1" in recording.output
+    assert (
+        "vkGetCalibratedTimestampsEXT 0\nvkQueueSubmit2KHR 0\nvkQueueSubmit2 1" in recording.output
+    )
 
 
 def test_what_was_recorded_during_a_pause_is_timed_after_it(lab):
@@ -70,7 +85,9 @@ def test_what_was_recorded_during_a_pause_is_timed_after_it(lab):
 
 
 def test_what_was_recorded_while_kernlap_was_off_is_a_batch(lab):
-    assert lab.record("recorded_while_off").column("kind", "status", "note") == [("batch", "ok", "it was recorded while kernlap was off")]
+    assert lab.record("recorded_while_off").column("kind", "status", "note") == [
+        ("batch", "ok", "it was recorded while kernlap was off")
+    ]
 
 
 def test_protected_work_gets_no_queries(lab):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections import Counter
 
@@ -23,11 +24,11 @@ def validation_ids(output):
 
 @needs("ffmpeg")
 def test_ffmpeg_gives_the_same_frames_in_ten_dispatches(lab):
-    command = (
+    command = shlex.split(
         "ffmpeg -nostdin -v error -init_hw_device vulkan=d:0 -filter_hw_device d "
         "-f lavfi -i testsrc=s=128x128:r=10:d=1 "
         "-vf format=yuv420p,hwupload,hflip_vulkan,hwdownload,format=yuv420p -f md5 -"
-    ).split()
+    )
     recording = lab.record(command, env=foreign_environment(), is_valid=False)
     bare = lab.bare(command, validate=True).stdout
     (digest,) = re.findall("MD5=[0-9a-f]{32}", bare)
@@ -55,14 +56,19 @@ def test_vkcube_has_a_render_pass_for_each_frame(lab):
     "KERNLAP_TEST_LLAMA_MODEL to a small .gguf model",
 )
 def test_llama_cpp_agrees_on_dispatches_and_bytes(lab):
-    command = [LLAMA_BENCH, "-m", LLAMA_MODEL, *"-ngl 99 -p 0 -n 8 -r 1 -t 1 --no-warmup".split()]
+    flags = shlex.split("-ngl 99 -p 0 -n 8 -r 1 -t 1 --no-warmup")
+    command = [LLAMA_BENCH, "-m", LLAMA_MODEL, *flags]
     env = {"GGML_VK_VISIBLE_DEVICES": 0, "GGML_VK_DEBUG_MARKERS": 1}
-    own = lab.bare(command, env={**env, "GGML_VK_PERF_LOGGER": 1, "GGML_VK_MEMORY_LOGGER": 1}).stderr
+    own = lab.bare(
+        command, env={**env, "GGML_VK_PERF_LOGGER": 1, "GGML_VK_MEMORY_LOGGER": 1}
+    ).stderr
     recording = lab.record(command, env={**env, **foreign_environment()}, is_valid=False)
 
     kernels = [task for task in recording.tasks if task["kind"] == "kernel"]
     assert len(kernels) == sum(map(int, re.findall(r": (\d+) x ", own))) > 0
-    assert all(task["status"] == "ok" and task["node"] and "#" not in task["name"] for task in kernels)
+    assert all(
+        task["status"] == "ok" and task["node"] and "#" not in task["name"] for task in kernels
+    )
 
     # It prints sizes to two decimals of their unit.
     units = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
