@@ -1,4 +1,4 @@
-"""Programs that know nothing of kernlap."""
+"""Whole programs. All but the demo know nothing of kernlap."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from support.product import foreign_environment
+from support.product import DEMO, foreign_environment
 
 LLAMA_BENCH = os.environ.get("KERNLAP_TEST_LLAMA_BENCH")
 LLAMA_MODEL = os.environ.get("KERNLAP_TEST_LLAMA_MODEL")
@@ -20,6 +20,12 @@ def needs(*programs):
 
 def validation_ids(output):
     return Counter(re.findall(r"Validation \w+(?: Warning)?: \[ (\S+) \]", output))
+
+
+def test_the_demo_is_calibrated_although_it_asks_only_for_vulkan_1_0(lab):
+    recording = lab.record([DEMO, "--device", "vulkan", "--steps", "2"])
+    assert set(recording.column("status")) == {"ok"}
+    assert [row["calibration"] for row in recording.view("devices")] == ["calibrated timestamps"]
 
 
 @needs("ffmpeg")
