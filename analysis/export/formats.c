@@ -1,5 +1,9 @@
 #include "analysis/export/formats.h"
 
+#include "analysis/export/ge.h"
+#include "analysis/export/mediapipe.h"
+#include "analysis/export/msprof.h"
+
 const struct export_format export_formats[] = {
     {
         .name = "perfetto",
@@ -19,6 +23,25 @@ const struct export_format export_formats[] = {
         .purpose = "a directory with one file per rank, for Holistic Trace Analysis",
         .is_directory = true,
         .write = export_hta,
+    },
+    {
+        .name = "mediapipe",
+        .purpose = "a graph's profile, as MediaPipe's GraphProfile protobuf",
+        .suffix = ".binarypb",
+        .is_binary = true,
+        .write = export_mediapipe,
+    },
+    {
+        .name = "msprof",
+        .purpose = "a directory of tables in the layout of Ascend's msprof",
+        .is_directory = true,
+        .write = export_msprof,
+    },
+    {
+        .name = "ge",
+        .purpose = "a directory with one file per process, in Graph Engine's profiling format",
+        .is_directory = true,
+        .write = export_ge,
     },
     {0},
 };
