@@ -1,7 +1,8 @@
 /* Maps the host's counter to CLOCK_MONOTONIC_RAW, along a line through its samples.
  *
  * The kernel derives that clock from the same counter, so between two samples the line is no
- * further off than they are. */
+ * further off than it is at them. A new sample never moves a time before the previous one, so a
+ * launch has the same time as a clock sample and in a report. */
 #ifndef KERNLAP_CORE_TIMELINE_HOST_MAP_H
 #define KERNLAP_CORE_TIMELINE_HOST_MAP_H
 
@@ -11,12 +12,15 @@
 /* No true time is beyond this, and sums of a few such times cannot overflow. */
 #define MAX_TIME_NS (INT64_C(1) << 60)
 
+/* A point of the line, and the piece from there to the next. */
 struct host_knot {
     uint64_t ticks;
     int64_t time_ns, error_ns;
+    double ns_per_tick;
+    bool has_overall_rate;
 };
 
-/* Zeroed is empty; free `knots.items`. */
+/* Zeroed is empty; free `knots.items`. The last knot is at the last sample. */
 struct host_map {
     ARRAY(struct host_knot) knots;
     size_t last_piece;
