@@ -132,7 +132,8 @@ struct klap_launch {
 
 /* Call it just before the launch, with `size` and `type` set. If it returns false, the task is not
  * being recorded: report nothing about it. It writes nothing, so a launch that the driver refuses
- * needs no klap_launch_end(). */
+ * needs no klap_launch_end(). For a launch that is over already, set both host times first: they
+ * are then kept, and no clock is read. */
 KLAP_API bool klap_launch_begin(struct klap_launch *launch);
 
 /* Writes the launch. Call it on the launching thread, just after the driver returns. */

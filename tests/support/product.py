@@ -26,8 +26,9 @@ def foreign_environment():
     """Lets a program that we did not build load a sanitized kernlap."""
     if not SANITIZED:
         return {}
+    # Without libstdc++ at hand, ASan aborts when a driver that is loaded later throws.
     runtime = run("cc", "-print-file-name=libasan.so").stdout.strip()
-    return {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}
+    return {"LD_PRELOAD": f"{runtime}:libstdc++.so.6", "ASAN_OPTIONS": "detect_leaks=0"}
 
 
 def run(*command, env=None, status=0, timeout=120, **options):
