@@ -2,7 +2,23 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 
+# Appends to `sources` a C file that holds the given files, one after another, as a string.
+function(embed_text symbol)
+  set(bytes "")
+  foreach(file IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," hex "${hex}")
+    string(APPEND bytes "${hex}\n")
+  endforeach()
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
+  file(GENERATE OUTPUT ${source} CONTENT "const unsigned char ${symbol}[] = {\n${bytes}0};\n")
+  set(sources ${sources} ${source} PARENT_SCOPE)
+endfunction()
+
 kernlap_sources(sources)
+embed_text(html_style html/assets/report.css)
+embed_text(html_script html/assets/tables.js)
 add_library(kernlap_analysis STATIC ${sources})
 # stdc++ has the demangler.
 target_link_libraries(kernlap_analysis PUBLIC kernlap_core PkgConfig::JANSSON PkgConfig::LIBDW
