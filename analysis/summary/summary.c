@@ -16,7 +16,7 @@ enum klap_status summary_compute(struct trace *trace, struct summary *out_summar
         [SUMMARY_NODES] = &nodes_view,         [SUMMARY_MEMORY] = &memory_view,
     };
 
-    out_summary->trace = trace;
+    *out_summary = (struct summary){.trace = trace};
     return views_compute(trace, views, SUMMARY_PART_COUNT, out_summary->tables, out_error);
 }
 

@@ -2,7 +2,7 @@
 #ifndef KERNLAP_ANALYSIS_SUMMARY_SUMMARY_H
 #define KERNLAP_ANALYSIS_SUMMARY_SUMMARY_H
 
-#include "analysis/table/table.h"
+#include "analysis/summary/answer.h"
 #include "analysis/trace.h"
 
 enum summary_part {
@@ -22,6 +22,9 @@ enum summary_part {
 struct summary {
     struct trace *trace;
     struct table *tables[SUMMARY_PART_COUNT];
+    struct answer opening; /* Only sentences: losses and notices, which come before all else. */
+    const char *headline;  /* What was recorded. NULL if no process was. */
+    struct answer answers[QUESTION_COUNT]; /* One with no sentence and no table is left out. */
 };
 
 /* Plays the trace once. Clear the summary, after a failure too, before the trace is closed. */

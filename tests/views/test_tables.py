@@ -27,8 +27,8 @@ def process(trace):
 
 def test_the_manual_lists_every_column_of_every_view(process, trace):
     process.view("tasks")
-    manual = (SOURCE / "docs" / "views.md").read_text()
-    sections = dict(re.findall(r"^### `(\w+)`$(.*?)(?=^#|\Z)", manual, re.M | re.S))
+    manual = "\n".join(page.read_text() for page in (SOURCE / "docs").rglob("*.md"))
+    sections = dict(re.findall(r"^#+ `(\w+)`$(.*?)(?=^#|\Z)", manual, re.M | re.S))
     names = re.findall(r"^  (\w+)  +\S", kernlap("report", "--help").stdout, re.M)
     assert {"tasks", "losses"} <= set(names)
     for name in names:
