@@ -11,17 +11,24 @@ set(KERNLAP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 
 include(cmake/conventions.cmake)
 
-# What users run, without the tests.
-add_custom_target(product)
-
 add_subdirectory(proto)
 add_subdirectory(calibration)
 add_subdirectory(core)
 add_subdirectory(backends)
 add_subdirectory(analysis)
 add_subdirectory(cli)
-add_subdirectory(examples)
-add_dependencies(product kernlap_cli kernlap-demo)
+add_subdirectory(packaging)
+if(PROJECT_IS_TOP_LEVEL OR KERNLAP_TESTS)
+  add_subdirectory(examples)
+  add_dependencies(kernlap_product kernlap-demo)
+endif()
+
+include(cmake/library.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(product)
+  add_dependencies(product kernlap_product)
+  include(cmake/debian.cmake)
+endif()
 
 if(KERNLAP_TESTS)
   enable_testing()

@@ -8,13 +8,17 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
 # The build tree has the layout of an install prefix, so one relative path finds things in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+# Our files find each other by name, so a parent project's suffix must not reach them.
+set(CMAKE_DEBUG_POSTFIX "")
 
 add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -32,6 +36,9 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+
+# Everything that is installed, without the tests.
+add_custom_target(kernlap_product)
 
 # Sets `out` to the C files in the given folders and below, or in the current one.
 function(kernlap_sources out)
@@ -63,6 +70,6 @@ function(kernlap_add_backend name)
   target_link_libraries(${target} PRIVATE kernlap Threads::Threads ${CMAKE_DL_LIBS})
   # Drivers may call back after a loader has closed the layer.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
-  add_dependencies(product ${target})
+  add_dependencies(kernlap_product ${target})
   install(TARGETS ${target} LIBRARY DESTINATION lib/kernlap)
 endfunction()

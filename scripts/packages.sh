@@ -1,12 +1,13 @@
 # Installs what the scripts need and is missing. Source it from the project's root.
 
-BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libprotobuf-c-dev protobuf-c-compiler
+BUILD_PACKAGES=(gcc g++ libc6-dev make cmake pkg-config libprotobuf-c-dev protobuf-c-compiler
     libzstd-dev libinih-dev uthash-dev libjansson-dev opencl-c-headers ocl-icd-opencl-dev
     libvulkan-dev glslang-tools libsqlite3-dev libdw-dev)
 DRIVER_PACKAGES=(pocl-opencl-icd mesa-vulkan-drivers)
-TEST_PACKAGES=(g++ git libcunit1-dev protobuf-compiler python3-pytest python3-protobuf
+TEST_PACKAGES=(git binutils libcunit1-dev protobuf-compiler python3-pytest python3-protobuf
     python3-zstandard python3-numpy python3-opencv python3-pip python3-setuptools python3-wheel
-    clpeak ffmpeg mesa-opencl-icd vulkan-validationlayers vulkan-tools xvfb xauth)
+    clpeak ffmpeg mesa-opencl-icd vulkan-validationlayers vulkan-tools xvfb xauth
+    python3-pyelftools dpkg-dev file bash-completion groff-base)
 INTEROP_PACKAGES=(nodejs python3-pandas python3-plotly python3-networkx python3-psutil python3-yaml)
 
 install_debian_packages() {
