@@ -33,6 +33,7 @@ static void print_help(void)
     puts("\nExamples:\n"
          "  kernlap export run -o run.pftrace\n"
          "  kernlap export run --format chrome -o - | gzip >run.json.gz\n"
+         "  kernlap export run -o run.sqlite && sqlite3 run.sqlite 'SELECT * FROM kernels'\n"
          "  kernlap export host1/run host2/run --format hta -o ranks");
 }
 

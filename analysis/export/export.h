@@ -28,5 +28,6 @@ typedef enum klap_status export_writer(struct trace *trace, const struct export_
 export_writer export_perfetto;
 export_writer export_chrome;
 export_writer export_hta;
+export_writer export_sqlite;
 
 #endif

@@ -25,6 +25,13 @@ const struct export_format export_formats[] = {
         .write = export_hta,
     },
     {
+        .name = "sqlite",
+        .purpose = "a database with a table for each view",
+        .suffix = ".sqlite",
+        .is_binary = true,
+        .write = export_sqlite,
+    },
+    {
         .name = "mediapipe",
         .purpose = "a graph's profile, as MediaPipe's GraphProfile protobuf",
         .suffix = ".binarypb",
