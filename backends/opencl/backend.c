@@ -3,7 +3,7 @@
 #include "backends/opencl/device_query.h"
 #include "backends/opencl/layer.h"
 #include "backends/opencl/loaded_libraries.h"
-#include "backends/opencl/queues.h"
+#include "backends/opencl/probes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +42,7 @@ static enum klap_status start(struct klap_error *out_error)
                               "and the program has already called it; call klap_start before the "
                               "first OpenCL call, or run under `kernlap record`");
     devices_expect_first_stamp();
+    probes_start();
     recording_number++;
     backend_is_started = true;
     return KLAP_OK;

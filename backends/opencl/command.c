@@ -1,5 +1,7 @@
 #include "backends/opencl/command.h"
 
+#include "backends/opencl/probes.h"
+
 cl_event *command_begin_on(struct command *command, const struct klap_launch *call,
                            struct queue *queue, cl_bool is_blocking, cl_event *program_event)
 {
@@ -62,6 +64,7 @@ static const char *watch(const struct command *command)
         return queue->why_untimed;
     if (!pending_add(&queue->pending, &entry))
         return "too many commands were unfinished on its queue";
+    probes_note_launch(queue, &command->launch);
     return NULL;
 }
 
@@ -77,10 +80,12 @@ static void record_task(const struct command *command)
         if (command->program_event)
             driver.clRetainEvent(command->event);
         why_untimed = watch(command);
-        if (why_untimed)
+        if (why_untimed) {
             driver.clReleaseEvent(command->event);
-        else if (command->launch.is_blocking)
+        } else if (command->launch.is_blocking) {
             pending_collect(&command->queue->pending, &after_blocking);
+            probes_after_wait(command->queue);
+        }
     }
     if (why_untimed)
         report_untimed(command->launch.id, why_untimed);

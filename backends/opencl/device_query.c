@@ -7,24 +7,32 @@
 
 enum { MOST_PLATFORMS = 64, MOST_DEVICES = 256 };
 
-static bool is_at_least_2_1(const char *version)
+static bool is_at_least(const char *version, const char *wanted)
 {
     static const char prefix[] = "OpenCL ";
 
     return strncmp(version, prefix, strlen(prefix)) == 0 &&
-           strverscmp(version + strlen(prefix), "2.1") >= 0;
+           strverscmp(version + strlen(prefix), wanted) >= 0;
 }
 
-/* Older drivers have no such slot, and one that states no resolution may hang in the call. */
-static bool has_timer_call(const cl_icd_dispatch *api, cl_platform_id platform, cl_device_id device)
+/* An older driver lacks the slots of newer calls. */
+static bool has_version(const cl_icd_dispatch *api, cl_platform_id platform, cl_device_id device,
+                        const char *wanted)
 {
     char platform_version[512] = "", device_version[512] = "";
-    cl_ulong resolution_ns = 0;
 
     api->clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof platform_version, platform_version,
                            NULL);
     api->clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof device_version, device_version, NULL);
-    if (is_at_least_2_1(platform_version) && is_at_least_2_1(device_version))
+    return is_at_least(platform_version, wanted) && is_at_least(device_version, wanted);
+}
+
+/* A driver that states no resolution may hang in the call. */
+static bool has_timer_call(const cl_icd_dispatch *api, cl_platform_id platform, cl_device_id device)
+{
+    cl_ulong resolution_ns = 0;
+
+    if (has_version(api, platform, device, "2.1"))
         api->clGetPlatformInfo(platform, CL_PLATFORM_HOST_TIMER_RESOLUTION, sizeof resolution_ns,
                                &resolution_ns, NULL);
     return resolution_ns != 0;
@@ -53,6 +61,7 @@ void device_describe(const cl_icd_dispatch *api, cl_device_id device,
     api->clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name, NULL);
     snprintf(d->driver, sizeof d->driver, "%s %s", platform_name, driver_version);
     d->has_timer_call = has_timer_call(api, platform, device);
+    d->has_marker_with_wait_list = has_version(api, platform, device, "1.2");
     d->info = (struct klap_device_info){
         .size = sizeof d->info,
         .backend = "opencl",

@@ -7,6 +7,7 @@
 struct device_description {
     struct klap_device_info info; /* Points into this struct. */
     bool has_timer_call;          /* clGetDeviceAndHostTimer is safe to call. */
+    bool has_marker_with_wait_list;
     char name[256], vendor[256], driver[520];
 };
 

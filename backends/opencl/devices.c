@@ -60,6 +60,7 @@ static struct device *add_device(cl_device_id handle)
         .resolution_ns = description.info.resolution_ns,
     });
     device->has_timer_call = description.has_timer_call && driver.clGetDeviceAndHostTimer;
+    device->has_marker_with_wait_list = description.has_marker_with_wait_list;
     pthread_mutex_init(&device->stamp_lock, NULL);
     device->width_to_beat_ticks = UINT64_MAX;
     if (backend_is_started)

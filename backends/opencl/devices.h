@@ -11,6 +11,7 @@ struct device {
     klap_device id;
     klap_clock clock;
     char *name;
+    bool has_marker_with_wait_list;
     atomic_bool has_timer_call;
     atomic_bool is_inherited; /* From before a fork(), and not used since. */
     atomic_bool has_warned_of_constants;

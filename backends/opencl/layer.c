@@ -4,7 +4,7 @@
 #include "backends/opencl/hooks.h"
 #include "backends/opencl/kernels.h"
 #include "backends/opencl/memory.h"
-#include "backends/opencl/queues.h"
+#include "backends/opencl/probes.h"
 #include "backends/opencl/svm.h"
 
 #include <dlfcn.h>
@@ -46,8 +46,10 @@ static void leave_driver(void)
     bool is_locked = lock_patiently(&driver_use_lock);
 
     if (!atomic_exchange(&process_is_exiting, true) && backend_is_started) {
-        queues_collect(
-            &(struct collection){.is_full = true, .is_patient = true, .keeps_events = true});
+        const struct collection last = {.is_full = true, .is_patient = true, .keeps_events = true};
+
+        queues_collect(&last);
+        probes_collect_at_exit(&last);
         devices_read_timers();
     }
     if (is_locked)

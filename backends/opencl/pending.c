@@ -144,6 +144,37 @@ static void read_times(const struct pending_command *command, struct klap_comple
     }
 }
 
+static void report_task(const struct pending_command *command, const struct collection *collection,
+                        cl_int error, cl_int state)
+{
+    bool was_awaited = command->event == collection->event ||
+                       command->end_host_ticks <= collection->launched_by_host_ticks;
+    struct klap_completion completion = {
+        .size = sizeof completion,
+        .id = command->id,
+        .seen_host_ticks = was_awaited ? collection->seen_host_ticks : klap_host_ticks(),
+    };
+
+    if (error)
+        explain(&completion, KLAP_UNTIMED, "the driver does not tell whether it ran", error);
+    else if (state < CL_COMPLETE)
+        explain(&completion, KLAP_FAILED, "it failed, or a command that it waited for did", state);
+    else
+        read_times(command, &completion);
+    klap_completion_report(&completion);
+}
+
+static void report_probe(const struct pending_command *probe)
+{
+    cl_ulong queued = 0;
+
+    if (read_time(probe->event, CL_PROFILING_COMMAND_QUEUED, &queued) == CL_SUCCESS &&
+        queued > LARGEST_PLACEHOLDER_TICKS)
+        klap_clock_sample_report(&(struct klap_clock_sample){
+            sizeof(struct klap_clock_sample), probe->device->clock, KLAP_SAMPLE_QUEUED, queued,
+            probe->start_host_ticks, probe->end_host_ticks});
+}
+
 static bool report_if_over(const struct pending_command *command,
                            const struct collection *collection)
 {
@@ -153,20 +184,10 @@ static bool report_if_over(const struct pending_command *command,
 
     if (!error && state > CL_COMPLETE)
         return false;
-    bool was_awaited = command->event == collection->event ||
-                       command->end_host_ticks <= collection->launched_by_host_ticks;
-    struct klap_completion completion = {
-        .size = sizeof completion,
-        .id = command->id,
-        .seen_host_ticks = was_awaited ? collection->seen_host_ticks : klap_host_ticks(),
-    };
-    if (error)
-        explain(&completion, KLAP_UNTIMED, "the driver does not tell whether it ran", error);
-    else if (state < CL_COMPLETE)
-        explain(&completion, KLAP_FAILED, "it failed, or a command that it waited for did", state);
+    if (command->id == PROBE_ID)
+        report_probe(command);
     else
-        read_times(command, &completion);
-    klap_completion_report(&completion);
+        report_task(command, collection, error, state);
     if (!collection->keeps_events)
         driver.clReleaseEvent(command->event);
     return true;

@@ -6,6 +6,9 @@
 
 #include "backends/opencl/devices.h"
 
+/* No task has this id. Such a command is our own, and only its QUEUED stamp is reported. */
+enum { PROBE_ID = 0 };
+
 struct pending_command {
     cl_event event; /* We hold one reference. */
     struct device *device;

@@ -85,7 +85,10 @@ static struct queue *track_queue(cl_command_queue handle, cl_context context, cl
     else if (!(queue = add_queue(handle)))
         return NULL;
     queue->device = device_find(device);
+    queue->handle = handle;
     queue->context = context;
+    queue->first_stamp_host_ticks = queue->last_stamp_host_ticks = 0;
+    queue->has_unprobed_work = false;
     queue->hides_profiling = has_added_profiling;
     queue->has_edited_properties = false;
     if (has_added_profiling || (asked & CL_QUEUE_PROFILING_ENABLE))
@@ -171,6 +174,7 @@ static cl_int release_command_queue(cl_command_queue handle)
 
     /* First, so that the queue dies in the program's call, as it would without us. */
     if (queue) {
+        queue->may_be_released = true;
         pending_collect(&queue->pending, &(struct collection){0});
         pending_trim(&queue->pending);
     }

@@ -11,6 +11,7 @@ enum { MOST_QUEUE_PROPERTIES = 64 };
  * and still lead to it. It starts afresh, with a new id, when the driver reuses the handle. */
 struct queue {
     struct queue *next;
+    cl_command_queue handle;
     struct device *device;
     cl_context context;
     klap_queue id;
@@ -27,6 +28,11 @@ struct queue {
     cl_queue_properties original_properties[MOST_QUEUE_PROPERTIES];
 
     struct pending pending;
+
+    /* For probes.h. */
+    _Atomic uint64_t first_stamp_host_ticks, last_stamp_host_ticks;
+    atomic_bool has_unprobed_work;
+    atomic_bool may_be_released; /* Since its last launch, so `handle` may be dead. */
 };
 
 /* NULL for a handle that was not made through the layer. */

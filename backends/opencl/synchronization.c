@@ -4,6 +4,7 @@
  * crashes or calls exec or _exit. */
 #include "backends/opencl/command.h"
 #include "backends/opencl/hooks.h"
+#include "backends/opencl/probes.h"
 
 static cl_int finish(cl_command_queue handle)
 {
@@ -20,6 +21,8 @@ static cl_int finish(cl_command_queue handle)
     if (is_in_span)
         klap_end();
     pending_collect(&queue->pending, &collection);
+    if (status == CL_SUCCESS)
+        probes_after_wait(queue);
     return status;
 }
 
@@ -51,6 +54,8 @@ static cl_int wait_for_events(cl_uint count, const cl_event *events)
         pending_collect(&queue->pending, &collection);
     else
         queues_collect(&collection);
+    if (queue && status == CL_SUCCESS)
+        probes_after_wait(queue);
     return status;
 }
 

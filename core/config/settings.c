@@ -60,6 +60,8 @@ static const struct setting core_settings[] = {
      .help = "The time from which delay counts. `kernlap record` sets it. 0: kernlap's start."},
     {"library", SETTING_TEXT, "",
      .help = "Where the Python package finds libkernlap. `kernlap record` sets it."},
+    {"opencl_probes", SETTING_SWITCH, "on",
+     .help = "After a long OpenCL wait, enqueue markers to read a clock that has no timer call."},
     {"vulkan_serialize", SETTING_SWITCH, "off",
      .help = "Put a barrier between Vulkan commands, for exclusive times."},
     {"vulkan_timing", SETTING_CHOICE, "commands", CHOICES("commands", "submits"),

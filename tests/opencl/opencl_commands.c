@@ -9,6 +9,33 @@ static const size_t origin[3];
 static char host[4096];
 
 /* Prints each kernel's start and end as the driver tells them. */
+static void print_times(const cl_event *events, int count)
+{
+    for (int i = 0; i < count; i++) {
+        cl_ulong start, end;
+
+        MUST(clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_START, 8, &start, NULL));
+        MUST(clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_END, 8, &end, NULL));
+        MUST(clReleaseEvent(events[i]));
+        printf("%llu %llu\n", (unsigned long long)start, (unsigned long long)end);
+    }
+}
+
+/* All launches are made at once and run much later, as behind a first compilation. */
+static void backlog(void)
+{
+    struct rig rig = rig_open(CL_QUEUE_PROFILING_ENABLE);
+    cl_kernel kernel = rig_kernel(&rig, "increment", rig_buffer(&rig, 4));
+    cl_event gate = clCreateUserEvent(rig.context, NULL), events[1000];
+
+    for (int i = 0; i < 1000; i++)
+        launch(rig.queue, kernel, i ? NULL : gate, &events[i]);
+    nanosleep(&(struct timespec){.tv_nsec = 150000000}, NULL);
+    MUST(clSetUserEventStatus(gate, CL_COMPLETE));
+    MUST(clFinish(rig.queue));
+    print_times(events, 1000);
+}
+
 static void true_times(void)
 {
     struct rig rig = rig_open(CL_QUEUE_PROFILING_ENABLE);
@@ -19,14 +46,7 @@ static void true_times(void)
         for (int i = 0; i < 10; i++)
             launch(rig.queue, kernel, NULL, &events[i]);
         MUST(clWaitForEvents(10, events));
-        for (int i = 0; i < 10; i++) {
-            cl_ulong start, end;
-
-            MUST(clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_START, 8, &start, NULL));
-            MUST(clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_END, 8, &end, NULL));
-            MUST(clReleaseEvent(events[i]));
-            printf("%llu %llu\n", (unsigned long long)start, (unsigned long long)end);
-        }
+        print_times(events, 10);
         /* Spreads the run out, so that drift amounts to far more than the error bound. */
         nanosleep(&(struct timespec){.tv_nsec = 3000000}, NULL);
     }
@@ -274,9 +294,9 @@ static void reused_kernels(void)
 int main(int argc, char **argv)
 {
     (void)argc;
-    return RUN_SCENARIO(argv, SCENARIO(true_times), SCENARIO(writes), SCENARIO(buffers),
-                        SCENARIO(images), SCENARIO(svm), SCENARIO(unified_memory),
-                        SCENARIO(views_of_memory), SCENARIO(command_buffer), SCENARIO(user_events),
-                        SCENARIO(out_of_order), SCENARIO(several_devices),
-                        SCENARIO(reused_kernels));
+    return RUN_SCENARIO(argv, SCENARIO(true_times), SCENARIO(backlog), SCENARIO(writes),
+                        SCENARIO(buffers), SCENARIO(images), SCENARIO(svm),
+                        SCENARIO(unified_memory), SCENARIO(views_of_memory),
+                        SCENARIO(command_buffer), SCENARIO(user_events), SCENARIO(out_of_order),
+                        SCENARIO(several_devices), SCENARIO(reused_kernels));
 }

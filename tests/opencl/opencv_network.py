@@ -1,6 +1,7 @@
 """Runs a convolution and a pooling layer on OpenCV's OpenCL target, and prints the result."""
 
 import struct
+import sys
 
 import cv2
 import numpy as np
@@ -34,6 +35,6 @@ assert cv2.ocl.useOpenCL(), "OpenCV has found no OpenCL device"
 weights = struct.pack("<3iq", 0, 2, 0, 0) + wave(FILTERS * (1 + 3 * 3 * 3)).tobytes()
 network = cv2.dnn.readNetFromDarknet(as_bytes(DARKNET.encode()), as_bytes(weights))
 network.setPreferableTarget(cv2.dnn.DNN_TARGET_OPENCL)
-for scale in range(1, 6):
+for scale in range(1, 1 + (int(sys.argv[1]) if sys.argv[1:] else 5)):
     network.setInput(scale * wave(3 * 16 * 16).reshape(1, 3, 16, 16))
     print(network.forward().tobytes().hex())

@@ -14,9 +14,9 @@ def true_ns(driver_ns, quirk):
     return -((SKEW_OFFSET_NS - driver_ns) * 5000 // 5001) if "skew" in quirk else driver_ns
 
 
-def record_within_bounds(trace, quirk, launches, **options):
+def record_within_bounds(trace, quirk, launches, scenario="true_times", **options):
     env = quirks(quirk) if quirk else {}
-    result = record_scenario(trace, "commands", "true_times", launches, env=env, **options)
+    result = record_scenario(trace, "commands", scenario, launches, env=env, **options)
     tasks = tasks_of(trace)
     assert len(tasks) == launches
     assert_possible_times(tasks)
@@ -41,6 +41,17 @@ def test_true_times_lie_within_a_tight_bound(trace, quirk):
     [clock] = view(trace, "clocks")
     assert clock["status"] == "ok"
     assert clock["drift_ppm"] == pytest.approx(200 if quirk else 0, abs=50)
+
+
+@pytest.mark.parametrize("quirk", ["", "skew"])
+def test_the_bound_stays_tight_behind_a_backlog(trace, quirk):
+    tasks, _ = record_within_bounds(trace, quirk, 1000, "backlog")
+    assert median(task["error_ns"] for task in tasks) <= (20_000 if SANITIZED else 2000)
+
+
+def test_without_probes_the_bound_grows_behind_a_backlog_and_still_holds(trace):
+    tasks, _ = record_within_bounds(trace, "skew", 1000, "backlog", settings={"opencl_probes": 0})
+    assert median(task["error_ns"] for task in tasks) > 2000
 
 
 def test_a_timer_on_another_clock_loses_to_causality(trace):
@@ -74,7 +85,8 @@ def test_an_end_before_the_start_is_not_shown_as_a_time(trace):
 
 
 def test_calibration_records_come_at_the_start_and_end_without_a_timer(trace):
-    tasks, _ = record_within_bounds(trace, "", 100, settings={"calibration_interval": "3600s"})
+    settings = {"calibration_interval": "3600s", "opencl_probes": "off"}
+    tasks, _ = record_within_bounds(trace, "", 100, settings=settings)
     first, last = calibration_times(trace)
     assert first <= tasks[10]["launch_start_ns"]
     assert last > first
