@@ -1,6 +1,5 @@
 find_package(OpenCL QUIET)
-if(NOT TARGET kernlap_backend_opencl OR NOT OpenCL_FOUND
-   OR NOT EXISTS ${PROJECT_SOURCE_DIR}/bench/support)
+if(NOT TARGET kernlap_backend_opencl OR NOT OpenCL_FOUND)
   return()
 endif()
 

@@ -1,6 +1,9 @@
 /* The CPU time that a launch costs the calling thread, on a GPU if there is one.
  *
- * Each measurement is a process of its own, since a layer cannot be unloaded. */
+ * Each measurement is a process of its own, since a layer cannot be unloaded.
+ *
+ * Usage: opencl_launch                         compares all ways
+ *        opencl_launch bare|by-hand [LAUNCHES]  prints nanoseconds for a launch */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
@@ -65,7 +68,7 @@ static cl_device_id find_device(void)
     exit(1);
 }
 
-static double measure_launch_ns(bool is_by_hand)
+static double measure_launch_ns(bool is_by_hand, int count)
 {
     const char *source = "kernel void increment(global int *sum) { ++*sum; }";
     cl_device_id device = find_device();
@@ -83,8 +86,8 @@ static double measure_launch_ns(bool is_by_hand)
 
     launch(queue, kernel, WARM_UP_LAUNCHES, is_by_hand);
     double start_ns = bench_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    launch(queue, kernel, LAUNCHES, is_by_hand);
-    return (bench_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / LAUNCHES;
+    launch(queue, kernel, count, is_by_hand);
+    return (bench_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / count;
 }
 
 /* The shell finds this program as $SELF and the command line as $KERNLAP. */
@@ -124,7 +127,8 @@ static void compare(void)
 int main(int argc, char **argv)
 {
     if (argc > 1) {
-        printf("%.1f\n", measure_launch_ns(strcmp(argv[1], "by-hand") == 0));
+        printf("%.1f\n", measure_launch_ns(strcmp(argv[1], "by-hand") == 0,
+                                           argc > 2 ? atoi(argv[2]) : LAUNCHES));
         return 0;
     }
     setenv("SELF", argv[0], 1);

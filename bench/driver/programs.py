@@ -1,0 +1,48 @@
+"""The wall time of real programs under `kernlap record`, its own start and end included."""
+
+import math
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from running import Bench, Command, run
+
+LEAST_SECONDS = 5.5
+NETWORK = Path(__file__).resolve().parents[2] / "tests" / "opencl" / "opencv_network.py"
+
+
+def ffmpeg(frames: int) -> Command:
+    return [
+        *("ffmpeg", "-nostdin", "-v", "error", "-init_hw_device", "opencl=d:0.0"),
+        *("-filter_hw_device", "d", "-f", "lavfi", "-i", "testsrc=s=640x360", "-frames:v", frames),
+        *("-vf", "format=yuv420p,hwupload,avgblur_opencl=3,sobel_opencl,hwdownload,format=yuv420p"),
+        *("-f", "md5", "-"),
+    ]
+
+
+def compare(bench: Bench, name: str, command_for: Callable[[int], Command], env: Mapping[str, object]) -> None:
+    """`command_for` takes an amount of work, which is raised until a run is long enough."""
+    amount = 2
+    run(command_for(amount), env)  # Fills the driver's cache of compiled kernels.
+    while not bench.is_quick and (wall_s := run(command_for(amount), env).wall_s) < LEAST_SECONDS:
+        amount = math.ceil(amount * min(8, 1.15 * LEAST_SECONDS / wall_s))
+    for round_number in range(bench.rounds):
+        if round_number % 2:
+            ours, bare = bench.record(command_for(amount), env), run(command_for(amount), env)
+        else:
+            bare, ours = run(command_for(amount), env), bench.record(command_for(amount), env)
+        bench.add(f"{name}, wall time: bare", "s", bare.wall_s)
+        bench.add(f"{name}, wall time: kernlap", "x", ours and ours.wall_s / bare.wall_s, 1.02)
+
+
+def measure(bench: Bench, llama_model: Path | None) -> None:
+    pocl = {"OCL_ICD_VENDORS": "pocl.icd"}
+    compare(bench, "ffmpeg on PoCL", ffmpeg, pocl)
+    compare(bench, "OpenCV DNN on PoCL", lambda count: [sys.executable, NETWORK, count], pocl)
+    if not (llama_model and shutil.which("llama-bench")):
+        print("llama.cpp is left out: it needs llama-bench in PATH, and --llama-model.")
+        return
+    flags = "-m", llama_model, "-ngl", 99, "-p", 0, "-n", 8, "-t", 1, "--no-warmup"
+    env = {"GGML_VK_VISIBLE_DEVICES": 0}
+    compare(bench, "llama.cpp on lavapipe", lambda count: ["llama-bench", *flags, "-r", count], env)

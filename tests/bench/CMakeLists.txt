@@ -1,0 +1,3 @@
+if(NOT KERNLAP_SANITIZE)
+  kernlap_add_tests()
+endif()
