@@ -55,6 +55,7 @@ static void apply(bool models_changed)
     recorder.records_host_calls = value_of("host_calls")->number;
     recorder.records_tasks = value_of("tasks")->number;
     recorder.records_memory = value_of("memory")->number;
+    recorder.finds_call_sites = value_of("call_sites")->number;
     recorder.shapes = (int)value_of("shapes")->number;
     recorder.disabled_events = (uint32_t)value_of("events_disabled")->number;
     if (models_changed)

@@ -4,6 +4,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/sized.h"
+#include "core/recorder/call_sites.h"
 #include "core/recorder/control.h"
 #include "core/recorder/names.h"
 #include "core/recorder/thread.h"
@@ -126,7 +127,7 @@ static void add_allocation(const struct klap_allocation *given, const struct thr
             .tid = thread->identity.tid,
             .kind = given->kind,
             .detail = given->detail,
-            .owner = given->context ? *given->context : thread_context(thread),
+            .owner = *given->context,
         };
         if (remove_allocation(&live->key))
             loss_add(LOSS_MISSED_FREE, 1);
@@ -152,8 +153,14 @@ void klap_allocation_report(const struct klap_allocation *allocation)
 
     if (!thread)
         return;
+    bool is_readable = sized_copy(&given, sizeof given, allocation);
+    struct klap_context own_context = thread_context(thread);
+    if (is_readable && !given.context) {
+        own_context.node = call_site_unless(own_context.node);
+        given.context = &own_context;
+    }
     control_lock();
-    if (!sized_copy(&given, sizeof given, allocation) || given.bytes > INT64_MAX ||
+    if (!is_readable || given.bytes > INT64_MAX ||
         (given.pool ? !find_pool(given.pool) : !given.device))
         loss_add(LOSS_BAD_ARGUMENT, 1);
     else if (recorder.sink)

@@ -31,10 +31,12 @@ struct recorder {
     _Atomic(struct sink *) sink; /* NULL when off, and in a child before its first record. */
     _Atomic enum klap_state state;
     _Atomic enum host_counter counter;
-    atomic_bool records_host_calls, records_tasks, records_memory;
+    atomic_bool records_host_calls, records_tasks, records_memory, finds_call_sites;
     atomic_int shapes; /* enum shapes_choice. */
     _Atomic uint32_t disabled_events;
     _Atomic(const struct subscription *) subscription; /* NULL: every model. */
+    _Atomic(const struct hook_set *) hooks;            /* NULL: none is set. */
+    atomic_uint hooked_threads; /* Those with an open span whose end a hook waits for. */
     void (*start_in_child)(void);
 };
 
@@ -44,7 +46,7 @@ extern struct recorder recorder;
 enum { GATE_NEVER = 1 };
 
 /* Gives klap_gate a new value after any change above, which sends each thread down its slow path
- * once. The caller holds the control lock. */
+ * once. Hooks keep it open even while kernlap is off. The caller holds the control lock. */
 void recorder_publish(void);
 
 /* NULL if kernlap is off. After fork(), the first call starts the child's own recording, so that a

@@ -1,6 +1,7 @@
 /* Launches and completions: separate entries, which a reader joins by their id. */
 #include "core/base/event_types.h"
 #include "core/base/sized.h"
+#include "core/recorder/call_sites.h"
 #include "core/recorder/thread.h"
 
 enum { IDS_PER_BLOCK = 1024 };
@@ -50,7 +51,8 @@ bool klap_launch_begin(struct klap_launch *launch)
     if (!recorder_allows_event(task_type(launch)) || !recorder_allows_model(launch->context.model))
         return false;
     launch->id = next_task_id(thread);
-    launch->start_host_ticks = recorder_ticks();
+    if (!launch->end_host_ticks || !launch->start_host_ticks)
+        launch->start_host_ticks = recorder_ticks();
     return true;
 }
 
@@ -79,6 +81,8 @@ void klap_launch_end(const struct klap_launch *launch)
         loss_add(LOSS_BAD_ARGUMENT, 1);
         return;
     }
+    /* Only now, so that the search is no part of the launch's time. */
+    klap_name node = call_site_unless(launch->context.node);
     struct launch_row row = {
         .id = launch->id,
         .tid = thread->identity.tid,
@@ -94,7 +98,7 @@ void klap_launch_end(const struct klap_launch *launch)
         .api = launch->api,
         .bytes = launch->bytes,
         .model = launch->context.model,
-        .node = launch->context.node,
+        .node = node,
         .step = launch->context.step,
         .graph = launch->context.graph,
         .input_timestamp = launch->context.input_timestamp,

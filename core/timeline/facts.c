@@ -127,6 +127,22 @@ void timeline_shift(struct timeline *timeline, int64_t shift_ns)
     timeline->process.boottime_offset_ns -= change_ns;
 }
 
+void timeline_rename(struct timeline *timeline, uint64_t name, const char *text)
+{
+    timeline->is_out_of_memory |=
+        !id_map_put(&timeline->names, name, (void *)facts_text(timeline, text));
+}
+
+void timeline_add_notice(struct timeline *timeline, const char *text)
+{
+    const char *pooled = facts_text(timeline, text);
+
+    for (size_t i = 0; i < timeline->notices.count; i++)
+        if (timeline->notices.items[i] == pooled)
+            return;
+    timeline->is_out_of_memory |= !ARRAY_PUSH(&timeline->notices, pooled);
+}
+
 const struct timeline_process *timeline_process(const struct timeline *timeline)
 {
     return &timeline->process;

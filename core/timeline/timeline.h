@@ -25,6 +25,12 @@ enum klap_status timeline_add_loss(struct timeline *timeline, const char *what, 
 /* Moves every time that is played from now on, to align another host's clock. */
 void timeline_shift(struct timeline *timeline, int64_t shift_ns);
 
+/* Gives a name other text in all that is played from now on. */
+void timeline_rename(struct timeline *timeline, uint64_t name, const char *text);
+
+/* Adds what only a reader can see to the notices, unless it is there. */
+void timeline_add_notice(struct timeline *timeline, const char *text);
+
 struct playback;
 
 /* A timeline can be played any number of times. Returns NULL when out of memory. */
