@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include <kernlap/scopes.h>
+
+#include "core/recorder/hooks.h"
 #include "core/recorder/names.h"
 #include "core/recorder/thread.h"
 
@@ -70,12 +73,11 @@ static void leave_slow_path(struct thread *thread, uint32_t gate)
 {
     if (recorder_is_recording() && !recorder.subscription &&
         recorder.counter == HOST_COUNTER_CYCLES && thread->written_depth == thread->depth &&
-        !thread->excess_depth)
+        !thread->excess_depth && !hooks_watch_this_thread())
         thread->fast_gate = gate;
 }
 
-/* `extra` is the value or context that the operation calls for. */
-COLD void begin_slowly(uint32_t flagged_kind, klap_name name, const void *extra)
+static void record_begin(uint32_t flagged_kind, klap_name name, const void *extra)
 {
     uint32_t gate, kind = flagged_kind & OPERATION_KIND_MASK;
     struct thread *thread = enter_slow_path(&gate);
@@ -102,7 +104,7 @@ COLD void begin_slowly(uint32_t flagged_kind, klap_name name, const void *extra)
     leave_slow_path(thread, gate);
 }
 
-COLD void end_slowly(void)
+static void record_end(void)
 {
     struct span_entry end = {{ENTRY_SPAN, PLAIN_SPAN_BYTES, OPERATION_END}, .ticks = 0};
     uint32_t gate;
@@ -126,6 +128,19 @@ COLD void end_slowly(void)
         thread->depth--;
     }
     leave_slow_path(thread, gate);
+}
+
+/* `extra` is the value or context that the operation calls for. */
+COLD void begin_slowly(uint32_t flagged_kind, klap_name name, const void *extra)
+{
+    hooks_begin(flagged_kind, name, extra);
+    record_begin(flagged_kind, name, extra);
+}
+
+COLD void end_slowly(void)
+{
+    record_end();
+    hooks_end();
 }
 
 HOT bool is_on_fast_path(const struct thread *thread)
@@ -188,6 +203,11 @@ void(klap_node_begin)(klap_name node)
 void(klap_scope_begin)(klap_name name)
 {
     begin(KLAP_SPAN_SCOPE, name);
+}
+
+void(klap_lap_begin)(klap_name name, int64_t lap)
+{
+    span_begin_with_value(KLAP_SPAN_SCOPE, name, lap);
 }
 
 void(klap_end)(void)

@@ -8,19 +8,20 @@ struct recorder recorder;
 void recorder_publish(void)
 {
     static uint32_t last_gate;
+    bool is_open = recorder.state != KLAP_OFF || recorder.hooks || recorder.hooked_threads;
 
     do
         last_gate += 2;
     while (last_gate == 0);
     /* Pairs with the acquire on a thread's slow path. */
-    __atomic_store_n(&klap_gate, recorder.state == KLAP_OFF ? 0 : last_gate, __ATOMIC_RELEASE);
+    __atomic_store_n(&klap_gate, is_open ? last_gate : 0, __ATOMIC_RELEASE);
 }
 
 struct sink *recorder_sink(void)
 {
     struct sink *sink = atomic_load_explicit(&recorder.sink, memory_order_acquire);
 
-    if (sink || !KLAP_IS_ON())
+    if (sink || recorder.state == KLAP_OFF)
         return sink;
     KEEP_ERRNO;
     recorder.start_in_child();
