@@ -5,4 +5,8 @@
 
 extern const struct view_family scope_views;
 
+extern const struct view scopes_view;
+extern const struct view scope_sums_view;
+extern const struct view accumulators_view;
+
 #endif
