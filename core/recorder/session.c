@@ -212,10 +212,14 @@ static void after_fork_in_child(void)
 
 __attribute__((constructor)) static void on_load(void)
 {
+    static atomic_flag has_run = ATOMIC_FLAG_INIT;
     KEEP_ERRNO;
     const char *output = secure_getenv("KERNLAP_OUTPUT");
     struct klap_error error;
 
+    /* A dlopen() from a destructor makes the loader run this a second time. */
+    if (atomic_flag_test_and_set(&has_run))
+        return;
     recorder.start_in_child = start_in_child;
     pthread_atfork(control_lock, control_unlock, after_fork_in_child);
     if (!output || !*output || klap_start(NULL, &error) == KLAP_OK)
