@@ -13,6 +13,7 @@
 #include "core/recorder/pause.h"
 #include "core/recorder/poll_thread.h"
 #include "core/recorder/thread.h"
+#include "core/recorder/trace_marker.h"
 
 #define EXIT_LOCK_LIMIT_NS INT64_C(2000000000)
 
@@ -38,6 +39,7 @@ static void turn_off(struct session *session)
     recorder.sink = NULL;
     memory_forget();
     control_unlock();
+    trace_marker_leave_recording();
     is_running = false;
 }
 
@@ -81,7 +83,10 @@ static enum klap_status start(const struct config *config, struct klap_error *ou
     pause_set_window(config_get(config, "delay")->number ? begin_ns : 0,
                      duration_ns ? begin_ns + duration_ns : INT64_MAX);
     control_unlock();
-    return open_session(config_get(config, "output")->text, out_error);
+    enum klap_status status = open_session(config_get(config, "output")->text, out_error);
+    if (status == KLAP_OK)
+        trace_marker_join_recording();
+    return status;
 }
 
 static enum klap_status read_options(const struct klap_options *options, struct config *config,
