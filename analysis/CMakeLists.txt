@@ -18,7 +18,8 @@ endfunction()
 
 kernlap_sources(sources)
 embed_text(html_style html/assets/report.css)
-embed_text(html_script html/assets/tables.js)
+embed_text(html_script html/assets/tables.js html/assets/drawing.js html/assets/plots.js
+           html/assets/timeline.js html/assets/start.js)
 add_library(kernlap_analysis STATIC ${sources})
 # stdc++ has the demangler.
 target_link_libraries(kernlap_analysis PUBLIC kernlap_core PkgConfig::JANSSON PkgConfig::LIBDW

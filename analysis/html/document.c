@@ -51,10 +51,10 @@ char *html_shortened(const char *text, size_t limit_bytes)
     return safe;
 }
 
-void html_put_escaped(FILE *out, const char *text)
+void html_put_escaped(FILE *out, const char *text, const char *specials)
 {
     for (; *text; text++) {
-        if (strchr("<>&\"'", *text))
+        if (strchr(specials, *text))
             fprintf(out, "&#%d;", *text);
         else
             putc_unlocked(*text, out);
@@ -66,7 +66,7 @@ void html_put_text(struct page *page, const char *text, size_t limit_bytes)
     char *shortened = html_shortened(text, limit_bytes);
 
     if (page_check(page, shortened))
-        html_put_escaped(page->out, shortened);
+        html_put_escaped(page->out, shortened, "<>&");
     free(shortened);
 }
 

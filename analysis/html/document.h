@@ -14,10 +14,10 @@ void html_end(struct page *page);
  * free()d. NULL when out of memory. */
 char *html_shortened(const char *text, size_t limit_bytes);
 
-/* Writes valid UTF-8 so that it stays text, in an element or a quoted attribute. */
-void html_put_escaped(FILE *out, const char *text);
+/* Writes valid UTF-8, with a character reference for each of `specials`. */
+void html_put_escaped(FILE *out, const char *text, const char *specials);
 
-/* Shortens and writes any text. */
+/* Shortens any text, and writes it as the content of an element. */
 void html_put_text(struct page *page, const char *text, size_t limit_bytes);
 
 /* Writes an element that holds a sentence. `class_name` may be NULL. */

@@ -49,7 +49,7 @@ static void put_cell(struct page *page, const struct column *column, const void 
         html_put_text(page, cell.text,
                       strcmp(column->name, "text") == 0 ? HTML_SENTENCE_BYTES : HTML_NAME_BYTES);
     else
-        html_put_escaped(page->out, readable_cell(column, row, page->origin_ns).text);
+        html_put_escaped(page->out, readable_cell(column, row, page->origin_ns).text, "<>");
     fputs("</td>", page->out);
 }
 

@@ -1,0 +1,96 @@
+// What the charts share. A program's text enters the page only through textContent.
+
+function add(parent, tag, attributes = {}, text = null) {
+  const isDrawn = tag === "svg" || parent instanceof SVGElement;
+  const element = isDrawn
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.textContent = text;
+  return parent.appendChild(element);
+}
+
+function scaled(amount, factor, units) {
+  let unit = 0;
+  for (; Math.abs(amount) >= factor - 0.5 && unit + 1 < units.length; unit++) amount /= factor;
+  const digits = Math.abs(amount) >= 100 ? Math.round(amount) : Number(amount.toPrecision(3));
+  return `${digits} ${units[unit]}`;
+}
+
+const duration = (ns) => scaled(ns, 1000, ["ns", "us", "ms", "s"]);
+const size = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+const scale = (from, to, first, last) => (value) =>
+  first + ((value - from) / (to - from || 1)) * (last - first);
+
+// Whole, round values between `from` and `to`: at most about `count`.
+function ticks(from, to, count, isBinary = false) {
+  const rough = Math.max((to - from) / count, 1);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = isBinary
+    ? 2 ** Math.ceil(Math.log2(rough))
+    : power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const first = Math.ceil(from / step);
+  return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+const COLOUR_COUNT = 8;
+const colourStyle = (index) => `--colour: var(${index === null ? "--grey" : `--c${index % COLOUR_COUNT}`})`;
+
+// Gives each key the next colour when it is first seen.
+function palette() {
+  const indices = new Map();
+  return (key) => {
+    if (!indices.has(key)) indices.set(key, indices.size);
+    return colourStyle(indices.get(key));
+  };
+}
+
+const seriesColour = palette();
+
+// Cuts the middle, since a device says "simulated" at the end of its name.
+function shorten(text, length) {
+  const letters = [...text];
+  if (letters.length <= length) return text;
+  const tail = Math.floor(length / 2);
+  return [...letters.slice(0, length - tail - 1), "\u2026", ...letters.slice(-tail)].join("");
+}
+
+// A model's name, with whatever else tells it from the others in `all`.
+function seriesName(series, all) {
+  const varies = (key) => all.some((other) => other[key] !== series[key]);
+  return [series.model, varies("device") && series.device, series.pool, varies("pid") && `pid ${series.pid}`]
+    .filter(Boolean)
+    .join(" \u00b7 ");
+}
+
+const tooltip = add(document.body, "div", { class: "tooltip", hidden: "" });
+
+// `describe` gives lines of text for a pointer event.
+function explain(element, describe) {
+  element.addEventListener("pointermove", (event) => {
+    tooltip.textContent = describe(event).filter(Boolean).join("\n");
+    tooltip.hidden = false;
+    const left = Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 20);
+    const top = Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 4);
+    tooltip.style.cssText = `left: ${Math.max(left, 0)}px; top: ${top}px`;
+  });
+  element.addEventListener("pointerleave", () => (tooltip.hidden = true));
+}
+
+const pointerX = (svg, event) => event.clientX - svg.getBoundingClientRect().left;
+
+// Calls `draw` with an empty element now and whenever its width changes. Returns a way to redraw.
+function keepDrawn(section, draw) {
+  const holder = add(section, "div");
+  let width;
+  const redraw = () => {
+    width = holder.clientWidth;
+    holder.replaceChildren();
+    draw(holder, Math.max(width, 280));
+  };
+  new ResizeObserver(() => holder.clientWidth !== width && requestAnimationFrame(redraw)).observe(holder);
+  redraw();
+  return redraw;
+}
