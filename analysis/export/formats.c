@@ -46,8 +46,7 @@ const struct export_format export_formats[] = {
     },
     {
         .name = "ge",
-        .purpose = "a directory with one file per process, in Graph Engine's profiling format",
-        .is_directory = true,
+        .purpose = "host work as the text dump of CANN's graph engine",
         .write = export_ge,
     },
     {0},
