@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/html/html.h"
 #include "analysis/render/data.h"
 #include "analysis/render/text_table.h"
 #include "analysis/summary/sections.h"
@@ -53,6 +54,7 @@ static const struct format formats[] = {
     {"text", true, render_text, summary_write_text},
     {"csv", false, write_csv, NULL},
     {"json", false, write_json, write_json_summary},
+    {"html", false, html_write_table, html_write_summary},
 };
 
 static void print_help(void)

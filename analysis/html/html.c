@@ -15,16 +15,21 @@ static void put_omission(struct page *page, size_t count)
 
 void html_write_view(struct page *page, struct table *table, struct table *notices)
 {
-    const void *row = table_first(notices);
+    const void *row = notices ? table_first(notices) : NULL;
 
     html_begin(page, table_schema(table)->name);
     for (size_t count = 0; row && count < SENTENCE_LIMIT; count++, row = table_next(notices))
         html_put_element(page, "p", "warning", table_cell(notices, row, "text").text);
-    put_omission(page, table_row_count(notices));
+    put_omission(page, notices ? table_row_count(notices) : 0);
     fputs("<section class=\"whole\">\n", page->out);
     html_put_table(page, table, NULL, VIEW_ROWS);
     fputs("</section>\n", page->out);
     html_end(page);
+}
+
+void html_write_table(struct page *page, struct table *table)
+{
+    html_write_view(page, table, NULL);
 }
 
 static void put_sentences(struct page *page, const struct answer *answer, size_t first)
