@@ -3,13 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MAX_VARINT_BYTES = 10 };
+
 /* The state of one walk through a chunk. */
 struct walk {
     struct encoder *encoder;
     int64_t tid;
     const struct span_entry *open[MAX_SPAN_DEPTH];
     size_t depth;
-    Klap__SpanRun *run; /* NULL until this thread's first new span. */
+    Klap__PackedSpanRun *run; /* NULL until this thread's first new span. */
     uint64_t last_ticks;
     bool is_out_of_memory;
 };
@@ -56,12 +58,12 @@ bool encoder_add_packed(struct encoder *encoder, const void *bytes, size_t count
     return true;
 }
 
-static bool add_batch(struct encoder *encoder, const Klap__Batch *batch)
+static bool add_message(struct encoder *encoder, const ProtobufCMessage *message)
 {
-    if (!ARRAY_RESERVE(&encoder->packed, klap__batch__get_packed_size(batch) + 1))
+    if (!ARRAY_RESERVE(&encoder->packed, protobuf_c_message_get_packed_size(message) + 1))
         return false;
     encoder->packed.count +=
-        klap__batch__pack(batch, encoder->packed.items + encoder->packed.count);
+        protobuf_c_message_pack(message, encoder->packed.items + encoder->packed.count);
     return true;
 }
 
@@ -78,20 +80,44 @@ static bool add_thread(struct encoder *encoder, const struct thread_entry *entry
     record.thread = &thread;
     batch.n_records = 1;
     batch.records = records;
-    return add_batch(encoder, &batch);
+    return add_message(encoder, &batch.base);
 }
 
-/* encoder_add_chunk() has made room for operations and ticks. */
-static inline void add_operation(struct walk *walk, const struct span_entry *entry)
+static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    return out;
+}
+
+static inline uint8_t *put_delta(uint8_t *out, uint64_t delta)
+{
+    return put_varint(out, delta << 1 ^ (0 - (delta >> 63)));
+}
+
+/* Takes in what was written past the ends of the two columns, for which there is always room. */
+static void extend_run(struct walk *walk, const uint8_t *operations_end, const uint8_t *deltas_end)
+{
+    struct encoder *encoder = walk->encoder;
+    size_t operations = (size_t)(operations_end - encoder->operations.items);
+    size_t deltas = (size_t)(deltas_end - encoder->tick_deltas.items);
+
+    walk->run->operations.len += operations - encoder->operations.count;
+    walk->run->tick_deltas.len += deltas - encoder->tick_deltas.count;
+    encoder->operations.count = operations;
+    encoder->tick_deltas.count = deltas;
+}
+
+static void add_operation(struct walk *walk, const struct span_entry *entry)
 {
     struct encoder *encoder = walk->encoder;
     uint32_t operation = entry->head.value;
 
-    encoder->operations.items[encoder->operations.count++] = operation;
-    encoder->tick_deltas.items[encoder->tick_deltas.count++] =
-        (int64_t)(entry->ticks - walk->last_ticks);
+    extend_run(walk, put_varint(encoder->operations.items + encoder->operations.count, operation),
+               put_delta(encoder->tick_deltas.items + encoder->tick_deltas.count,
+                         entry->ticks - walk->last_ticks));
     walk->last_ticks = entry->ticks;
-    walk->run->n_operations++;
     if ((operation & OPERATION_KIND_MASK) == OPERATION_ADOPT) {
         walk->is_out_of_memory |=
             !ARRAY_PUSH(&encoder->contexts, context_to_message(&entry->context));
@@ -106,7 +132,7 @@ static bool begin_run(struct walk *walk)
 {
     struct encoder *encoder = walk->encoder;
 
-    if (!ARRAY_PUSH(&encoder->runs, (Klap__SpanRun)KLAP__SPAN_RUN__INIT)) {
+    if (!ARRAY_PUSH(&encoder->runs, (Klap__PackedSpanRun)KLAP__PACKED_SPAN_RUN__INIT)) {
         walk->is_out_of_memory = true;
         return false;
     }
@@ -119,7 +145,7 @@ static bool begin_run(struct walk *walk)
     return true;
 }
 
-static inline bool visit_span(struct walk *walk, const struct span_entry *entry, bool is_new)
+static bool visit_span(struct walk *walk, const struct span_entry *entry, bool is_new)
 {
     bool is_end = entry->head.value == OPERATION_END;
 
@@ -158,13 +184,13 @@ static bool visit_thread(struct walk *walk, const struct thread_entry *entry, bo
 }
 
 /* False if the entry is malformed. */
-static inline bool visit(struct walk *walk, const struct entry_head *head, bool is_new)
+static bool visit(struct walk *walk, const struct entry_head *head, bool is_new)
 {
     struct encoder *encoder = walk->encoder;
 
-    if (head->type == ENTRY_SPAN)
-        return visit_span(walk, (const void *)head, is_new);
     switch (head->type) {
+    case ENTRY_SPAN:
+        return visit_span(walk, (const void *)head, is_new);
     case ENTRY_OPEN_SPAN:
         return !walk->run && visit_span(walk, (const void *)head, false);
     case ENTRY_THREAD:
@@ -186,14 +212,47 @@ static inline bool visit(struct walk *walk, const struct entry_head *head, bool 
     }
 }
 
+/* What visit() does for a stretch of new spans without a value, in registers: most of a drain's
+ * work. Returns the offset of the first entry that is anything else. */
+static uint32_t add_plain_spans(struct walk *walk, const struct chunk *chunk, uint32_t offset,
+                                uint32_t end)
+{
+    uint8_t *operations = walk->encoder->operations.items + walk->encoder->operations.count;
+    uint8_t *deltas = walk->encoder->tick_deltas.items + walk->encoder->tick_deltas.count;
+    uint64_t last_ticks = walk->last_ticks;
+    size_t depth = walk->depth;
+
+    for (; end - offset >= PLAIN_SPAN_BYTES; offset += PLAIN_SPAN_BYTES) {
+        const struct span_entry *entry = (const void *)(chunk->payload + offset);
+        const struct entry_head head = entry->head;
+        uint64_t ticks = entry->ticks;
+
+        if (head.type != ENTRY_SPAN || head.size != PLAIN_SPAN_BYTES ||
+            span_entry_size(head.value) != PLAIN_SPAN_BYTES ||
+            depth == (head.value == OPERATION_END ? 0 : MAX_SPAN_DEPTH))
+            break;
+        if (head.value == OPERATION_END)
+            depth--;
+        else
+            walk->open[depth++] = entry;
+        operations = put_varint(operations, head.value);
+        deltas = put_delta(deltas, ticks - last_ticks);
+        last_ticks = ticks;
+    }
+    extend_run(walk, operations, deltas);
+    walk->last_ticks = last_ticks;
+    walk->depth = depth;
+    return offset;
+}
+
 bool encoder_add_chunk(struct encoder *encoder, const struct chunk *chunk, uint32_t begin,
                        uint32_t end, bool *out_is_damaged)
 {
     struct walk walk = {.encoder = encoder};
     uint32_t offset = 0;
 
-    if (!ARRAY_RESERVE(&encoder->operations, end / PLAIN_SPAN_BYTES) ||
-        !ARRAY_RESERVE(&encoder->tick_deltas, end / PLAIN_SPAN_BYTES))
+    if (!ARRAY_RESERVE(&encoder->operations, end / PLAIN_SPAN_BYTES * MAX_VARINT_BYTES) ||
+        !ARRAY_RESERVE(&encoder->tick_deltas, end / PLAIN_SPAN_BYTES * MAX_VARINT_BYTES))
         return false;
     /* Walking from the start finds the open spans, so the drain keeps no state of its own. */
     while (end - offset >= sizeof(struct entry_head)) {
@@ -204,15 +263,18 @@ bool encoder_add_chunk(struct encoder *encoder, const struct chunk *chunk, uint3
             !visit(&walk, head, offset >= begin))
             break;
         offset += size;
+        if (walk.run)
+            offset = add_plain_spans(&walk, chunk, offset, end);
     }
     *out_is_damaged = offset != end;
     return !walk.is_out_of_memory;
 }
 
 /* The arrays moved as they grew, so each run gets its pointers only now. */
-static bool link_runs(struct encoder *encoder, Klap__Batch *batch)
+static bool link_runs(struct encoder *encoder, Klap__PackedSpans *spans)
 {
-    size_t run_count = encoder->runs.count, operation = 0, value = 0, context = run_count;
+    size_t run_count = encoder->runs.count, operation = 0, delta = 0, value = 0,
+           context = run_count;
 
     if (!ARRAY_RESERVE(&encoder->pointers, run_count + encoder->contexts.count))
         return false;
@@ -220,34 +282,35 @@ static bool link_runs(struct encoder *encoder, Klap__Batch *batch)
     for (size_t i = 0; i < encoder->contexts.count; i++)
         pointers[run_count + i] = &encoder->contexts.items[i];
     for (size_t i = 0; i < run_count; i++) {
-        Klap__SpanRun *run = pointers[i] = &encoder->runs.items[i];
+        Klap__PackedSpanRun *run = pointers[i] = &encoder->runs.items[i];
 
-        run->n_tick_deltas = run->n_operations;
-        run->operations = encoder->operations.items + operation;
-        run->tick_deltas = encoder->tick_deltas.items + operation;
+        run->operations.data = encoder->operations.items + operation;
+        run->tick_deltas.data = encoder->tick_deltas.items + delta;
         run->values = run->n_values ? encoder->values.items + value : NULL;
         run->contexts = (Klap__Context **)(pointers + context);
-        operation += run->n_operations;
+        operation += run->operations.len;
+        delta += run->tick_deltas.len;
         value += run->n_values;
         context += run->n_contexts;
     }
-    batch->n_span_runs = run_count;
-    batch->span_runs = (Klap__SpanRun **)pointers;
+    spans->n_span_runs = run_count;
+    spans->span_runs = (Klap__PackedSpanRun **)pointers;
     return true;
 }
 
 bool encoder_pack(struct encoder *encoder, Klap__Batch batch)
 {
+    Klap__PackedSpans spans = KLAP__PACKED_SPANS__INIT;
     Klap__LaunchColumns launches = KLAP__LAUNCH_COLUMNS__INIT;
     Klap__CompletionColumns completions = KLAP__COMPLETION_COLUMNS__INIT;
     Klap__EventColumns events = KLAP__EVENT_COLUMNS__INIT;
 
-    if (!link_runs(encoder, &batch) || !row_writer_fill(&encoder->launches, &launches.base) ||
+    if (!link_runs(encoder, &spans) || !row_writer_fill(&encoder->launches, &launches.base) ||
         !row_writer_fill(&encoder->completions, &completions.base) ||
         !row_writer_fill(&encoder->events, &events.base))
         return false;
     batch.launches = launches.count ? &launches : NULL;
     batch.completions = completions.count ? &completions : NULL;
     batch.events = events.count ? &events : NULL;
-    return add_batch(encoder, &batch);
+    return add_message(encoder, &batch.base) && add_message(encoder, &spans.base);
 }

@@ -3,13 +3,13 @@
 #define KERNLAP_CORE_BUFFER_ENCODER_H
 
 #include "core/buffer/layout.h"
+#include "proto/packed_spans.pb-c.h"
 
 /* Zeroed is empty. */
 struct encoder {
     ARRAY(uint8_t) packed; /* The records so far, and after encoder_pack() the whole batch. */
-    ARRAY(Klap__SpanRun) runs;
-    ARRAY(uint32_t) operations;
-    ARRAY(int64_t) tick_deltas;
+    ARRAY(Klap__PackedSpanRun) runs;
+    ARRAY(uint8_t) operations, tick_deltas; /* Varints. */
     ARRAY(int64_t) values;
     ARRAY(Klap__Context) contexts;
     ARRAY(void *) pointers;

@@ -20,7 +20,12 @@ extern "C" {
 
 #define KLAP_VERSION "0.1.0"
 
+/* noplt saves a jump in each call. */
+#if __has_attribute(noplt)
+#define KLAP_API __attribute__((visibility("default"), noplt))
+#else
 #define KLAP_API __attribute__((visibility("default")))
+#endif
 
 /* KLAP_FUNCTION(declaration, body) declares a function of the library. Under KLAP_DISABLE it
  * defines an inline one with `body` instead, so arguments are still type-checked. */
@@ -268,7 +273,7 @@ KLAP_FUNCTION(void klap_pool_reserve(klap_pool pool, uint64_t reserved_bytes), )
 #define KLAP_IS_ON() true
 #else
 /* 0 while kernlap is off. Testing it inline saves the call. */
-KLAP_API extern uint32_t klap_gate;
+__attribute__((visibility("default"))) extern uint32_t klap_gate;
 #define KLAP_IS_ON() (__atomic_load_n(&klap_gate, __ATOMIC_RELAXED) != 0)
 #endif
 
