@@ -1,0 +1,70 @@
+#include "analysis/views/runtime/durations.h"
+#include "analysis/views/runtime/family.h"
+#include "analysis/views/runtime/registered.h"
+
+struct row {
+    const struct timeline_process *process;
+    const char *device, *model, *type, *core_type;
+    int64_t pid;
+    DURATION_FIELDS;
+    double share;
+};
+
+static const struct column columns[] = {
+    DETAIL(TEXT, device), COLUMN(TEXT, model),  COLUMN(TEXT, type),   COLUMN(TEXT, core_type),
+    DURATION_COLUMNS,     COLUMN(SHARE, share), DETAIL(INTEGER, pid),
+};
+
+struct model_time {
+    const struct timeline_process *process;
+    const char *device, *model;
+    int64_t total_ns;
+};
+
+static struct model_time *model_time_of(struct view_run *run, const struct row *row)
+{
+    return view_side_group(run, &(struct model_time){row->process, row->device, row->model, 0});
+}
+
+static void on_task(struct view_run *run, const struct timeline_task *task)
+{
+    if (!task_is_operator(task))
+        return;
+    const struct registered_operator *op = registered_operator_of(run, task);
+    int64_t length_ns = elapsed_ns(task->start_ns, task->end_ns);
+    struct row first = {
+        .process = task->process,
+        .device = task->queue->device->name,
+        .model = task->context.model,
+        .type = op && op->type ? op->type : task->name,
+        .core_type = op ? op->core_type : NULL,
+        .pid = task->process->pid,
+        NO_DURATIONS,
+    };
+    struct model_time *model = model_time_of(run, &first);
+    struct row *row = model ? view_group(run, &first) : NULL;
+
+    if (!row)
+        return;
+    ADD_DURATION(row, length_ns);
+    model->total_ns = amount_sum(model->total_ns, length_ns);
+}
+
+static void finish_row(struct view_run *run, void *group)
+{
+    struct row *row = group;
+
+    row->share = amount_share(row->total_ns, model_time_of(run, row)->total_ns);
+}
+
+const struct view operator_types_view = {
+    .schema = SCHEMA("operator_types", "model,-total_ns,type"),
+    .purpose = "each model's device time by type of operator and core",
+    .row_groups = GROUPS_OF(struct row, core_type),
+    .side_groups = GROUPS_OF(struct model_time, model),
+    .state_bytes = sizeof(struct registered),
+    .on_process_begin = registered_load,
+    .release = registered_release,
+    .on_task = on_task,
+    .finish_row = finish_row,
+};
