@@ -1,9 +1,11 @@
 /* The backend of the simulated NPU. It turns a runtime's profiler callbacks into kernlap's reports,
  * through public headers only. docs/backends.md explains the interface. */
-#include <kernlap/backend.h>
+#include <kernlap/runtime.h>
 #include <simnpu_profiler.h>
 #include <stdatomic.h>
 #include <unistd.h>
+
+#include "models.h"
 
 /* The narrowest bracket decides the error bound, and a first read is slow from cold caches. */
 #define READS_PER_CALIBRATION 3
@@ -137,6 +139,7 @@ static void on_clock_reset_end(void)
 /* ---- Launches and waits ---- */
 
 static _Thread_local struct klap_launch launch;
+static _Thread_local bool is_in_collective_call;
 
 static const struct {
     enum klap_task_kind kind;
@@ -147,6 +150,8 @@ static const struct {
     [SIMNPU_TASK_COPY_TO_HOST] = {KLAP_TASK_COPY, KLAP_DEVICE_TO_HOST},
     [SIMNPU_TASK_COPY_ON_DEVICE] = {KLAP_TASK_COPY, KLAP_DEVICE_TO_DEVICE},
     [SIMNPU_TASK_EVENT] = {KLAP_TASK_SYNC, KLAP_NO_DIRECTION},
+    [SIMNPU_TASK_MARK] = {KLAP_TASK_SYNC, KLAP_NO_DIRECTION},
+    [SIMNPU_TASK_ALL_REDUCE] = {KLAP_TASK_COLLECTIVE, KLAP_NO_DIRECTION},
 };
 
 static void report_arguments(const struct simnpu_operator *op)
@@ -183,11 +188,22 @@ static uint64_t on_launch_begin(const struct simnpu_launch_info *info)
     launch.api = klap_intern(info->function);
     if (info->op && klap_shapes_enabled())
         report_arguments(info->op);
+    if (info->op) {
+        const char *node = launch.context.node ? klap_name_text(launch.context.node) : info->name;
+
+        klap_launch_operator(&launch, register_operator(launch.context.model, node, info->op));
+    }
+    if (info->kind == SIMNPU_TASK_MARK)
+        klap_launch_marker(&launch, info->mark_tag); /* Both number their tags as CANN does. */
+    is_in_collective_call = info->kind == SIMNPU_TASK_ALL_REDUCE &&
+                            klap_api_begin(klap_api_register_standard(KLAP_CALL_COLLECTIVE_LAUNCH));
     return launch.id;
 }
 
 static void on_launch_end(void)
 {
+    if (is_in_collective_call)
+        klap_end();
     klap_launch_end(&launch);
     if (launch.is_blocking)
         simnpu_records_collect(report_record);
@@ -195,7 +211,9 @@ static void on_launch_end(void)
 
 static bool on_wait_begin(const char *function, uint64_t stream_tag)
 {
-    return klap_wait_begin(klap_intern(function), stream_tag);
+    const struct klap_api_info api = {sizeof(api), function, .level = KLAP_LEVEL_RUNTIME};
+
+    return klap_wait_begin(klap_api_register(&api), stream_tag);
 }
 
 /* Collecting now, and not at the next poll, bounds the tasks' ends tightly, and gets them into the
@@ -237,6 +255,12 @@ static void on_pool_resized(uint64_t reserved_bytes)
     klap_pool_reserve(pool, reserved_bytes);
 }
 
+static void on_model_loaded(const struct simnpu_model_info *info)
+{
+    note_use();
+    register_model(info, device, pool);
+}
+
 /* ---- The plug-in ---- */
 
 static enum klap_status start(struct klap_error *out_error)
@@ -252,6 +276,10 @@ static enum klap_status start(struct klap_error *out_error)
         .on_wait_end = on_wait_end,
         .on_clock_reset_begin = on_clock_reset_begin,
         .on_clock_reset_end = on_clock_reset_end,
+        .on_model_loaded = on_model_loaded,
+        .on_phase_begin = on_phase_begin,
+        .on_phase_end = on_phase_end,
+        .on_pass_ended = on_pass_ended,
     };
 
     (void)out_error;

@@ -68,8 +68,16 @@ static void keep_record(const struct simnpu_task_record *record)
 static void subscribe(const struct simnpu_clock_config *clock)
 {
     static const struct simnpu_profiler profiler = {
-        on_stream_created, on_buffer_created, on_buffer_released, on_pool_resized, on_launch_begin,
-        on_launch_end,     on_wait_begin,     on_launch_end,      on_reset,        on_reset,
+        .on_stream_created = on_stream_created,
+        .on_buffer_created = on_buffer_created,
+        .on_buffer_released = on_buffer_released,
+        .on_pool_resized = on_pool_resized,
+        .on_launch_begin = on_launch_begin,
+        .on_launch_end = on_launch_end,
+        .on_wait_begin = on_wait_begin,
+        .on_wait_end = on_launch_end,
+        .on_clock_reset_begin = on_reset,
+        .on_clock_reset_end = on_reset,
     };
 
     record_count = reset_callback_count = last_tag = 0;

@@ -1,6 +1,7 @@
 /* What touches every part of the runtime: a tool coming or going, and fork(). */
 #include "counter.h"
 #include "device.h"
+#include "model.h"
 #include "pool.h"
 #include "records.h"
 #include "stream.h"
@@ -15,6 +16,7 @@ void simnpu_profiler_subscribe(const struct simnpu_profiler *profiler,
     records_configure(clock);
     streams_announce();
     pool_announce();
+    models_announce();
     pthread_mutex_unlock(&device_lock);
 }
 
@@ -32,6 +34,7 @@ static void forget_parent(void)
     pthread_mutex_init(&device_lock, NULL);
     streams_forget_parent();
     pool_forget_parent();
+    models_forget_parent();
     records_forget_parent();
 }
 

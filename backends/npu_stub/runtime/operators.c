@@ -137,6 +137,46 @@ const char *operator_type_name(enum simnpu_operator_type type)
     return types[type].name;
 }
 
+static uint64_t output_count(const struct simnpu_operator *op)
+{
+    switch (op->type) {
+    case SIMNPU_CONV3X3:
+        return (uint64_t)op->output_channels * op->side * op->side;
+    case SIMNPU_DENSE:
+        return op->output_channels;
+    case SIMNPU_MAX_POOL:
+        return input_count(op) / 4;
+    default:
+        return input_count(op);
+    }
+}
+
+struct simnpu_operator_traits simnpu_operator_traits(const struct simnpu_operator *op)
+{
+    static const char *const parts[][2] = {
+        [SIMNPU_CONV3X3] = {"convolution", "bias_add"},
+        [SIMNPU_DENSE] = {"matmul", "bias_add"},
+    };
+    struct simnpu_operator_traits traits = {.type_name = types[op->type].name, .block_count = 1};
+
+    if (op->type == SIMNPU_BUSY)
+        return traits;
+    traits.input_bytes = input_count(op) * sizeof(float);
+    traits.output_bytes = output_count(op) * sizeof(float);
+    if (op->type != SIMNPU_CONV3X3 && op->type != SIMNPU_DENSE)
+        return traits;
+
+    const uint64_t taps = op->type == SIMNPU_DENSE ? input_count(op) : UINT64_C(9) * op->channels;
+
+    traits.weight_bytes = op->output_channels * (taps + 1) * sizeof(float);
+    traits.block_count =
+        op->output_channels < SIMNPU_MAX_BLOCKS ? op->output_channels : SIMNPU_MAX_BLOCKS;
+    traits.is_hf32_eligible = op->core == SIMNPU_TENSOR_CORE;
+    traits.parts = parts[op->type];
+    traits.part_count = 2;
+    return traits;
+}
+
 void operator_compute(const struct simnpu_operator *op)
 {
     types[op->type].compute(op, op->input->data, op->output->data);

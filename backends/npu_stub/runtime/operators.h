@@ -2,7 +2,7 @@
 #ifndef SIMNPU_OPERATORS_H
 #define SIMNPU_OPERATORS_H
 
-#include "simnpu.h"
+#include "simnpu_profiler.h"
 
 /* If it passes, running the operator stays inside its buffers. */
 enum simnpu_status operator_check(const struct simnpu_operator *op);

@@ -249,6 +249,14 @@ void simnpu_stream_destroy(struct simnpu_stream *stream)
     free(stream);
 }
 
+uint64_t stream_tag_get(const struct simnpu_stream *wanted)
+{
+    for (const struct simnpu_stream *stream = streams; stream; stream = stream->next)
+        if (stream == wanted)
+            return stream->tag;
+    return 0;
+}
+
 void streams_announce(void)
 {
     for (struct simnpu_stream *stream = streams; stream; stream = stream->next)

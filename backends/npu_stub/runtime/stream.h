@@ -35,6 +35,9 @@ enum simnpu_status stream_submit(struct simnpu_stream *stream, const struct task
 /* Like simnpu_event_synchronize(), but unseen by the subscriber. Takes the lock. */
 void event_await(struct simnpu_event event);
 
+/* 0 if the stream has been destroyed. */
+uint64_t stream_tag_get(const struct simnpu_stream *wanted);
+
 /* Tells a new subscriber what exists. */
 void streams_announce(void);
 

@@ -122,6 +122,57 @@ enum simnpu_status simnpu_copy_on_device(struct simnpu_stream *stream, struct si
     return submit_copy(stream, task, info, options);
 }
 
+/* ---- Collectives and marks ---- */
+
+static int64_t run_all_reduce(const struct task *task, int64_t start_ns)
+{
+    float *first = task->buffers[0]->data, *second = task->buffers[1]->data;
+
+    (void)start_ns;
+    for (size_t i = 0; i < task->copy.size_bytes / sizeof(float); i++) {
+        const float sum = first[i] + second[i];
+
+        first[i] = sum;
+        second[i] = sum;
+    }
+    return true_time_ns();
+}
+
+enum simnpu_status simnpu_all_reduce(struct simnpu_stream *stream, struct simnpu_buffer *first,
+                                     struct simnpu_buffer *second, size_t float_count)
+{
+    if (!first || !second)
+        return SIMNPU_INVALID;
+    if (first->size_bytes / sizeof(float) < float_count ||
+        second->size_bytes / sizeof(float) < float_count)
+        return SIMNPU_TOO_SMALL;
+
+    const struct task task = {.run = run_all_reduce,
+                              .copy = {.size_bytes = float_count * sizeof(float)},
+                              .buffers = {first, second}};
+    const struct simnpu_launch_info info = {.function = __func__,
+                                            .name = "all_reduce",
+                                            .kind = SIMNPU_TASK_ALL_REDUCE,
+                                            .copy_bytes = task.copy.size_bytes};
+
+    return submit(stream, task, info, NULL);
+}
+
+static int64_t run_mark(const struct task *task, int64_t start_ns)
+{
+    (void)task;
+    return start_ns;
+}
+
+enum simnpu_status simnpu_stream_mark(struct simnpu_stream *stream, uint32_t tag,
+                                      const struct simnpu_task_options *options)
+{
+    const struct simnpu_launch_info info = {
+        .function = __func__, .name = "mark", .kind = SIMNPU_TASK_MARK, .mark_tag = tag};
+
+    return submit(stream, (struct task){.run = run_mark}, info, options);
+}
+
 /* ---- Events ---- */
 
 static int64_t run_event(const struct task *task, int64_t start_ns)

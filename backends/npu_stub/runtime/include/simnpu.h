@@ -117,6 +117,48 @@ SIMNPU_API enum simnpu_status simnpu_copy_on_device(struct simnpu_stream *stream
                                                     struct simnpu_buffer *from, size_t size_bytes,
                                                     const struct simnpu_task_options *options);
 
+/* Leaves the sum of two buffers of floats in both, as two ranks would end up with. */
+SIMNPU_API enum simnpu_status simnpu_all_reduce(struct simnpu_stream *stream,
+                                                struct simnpu_buffer *first,
+                                                struct simnpu_buffer *second, size_t float_count);
+
+enum simnpu_mark {
+    SIMNPU_MARK_MODEL_START = 0,
+    SIMNPU_MARK_MODEL_END = 1,
+    SIMNPU_MARK_FORWARD_START = 2,
+    SIMNPU_MARK_BACKWARD_END = 3,
+    SIMNPU_MARK_ITERATION_END = 4,
+};
+
+/* Has the device stamp the time at which the stream gets here. `tag` is a mark, or any number. */
+SIMNPU_API enum simnpu_status simnpu_stream_mark(struct simnpu_stream *stream, uint32_t tag,
+                                                 const struct simnpu_task_options *options);
+
+/* ---- Models: chains of operators that are loaded once and run many times ---- */
+
+struct simnpu_node {
+    const char *name;
+    const char *parent;        /* The node whose subgraph it is in, or NULL. */
+    struct simnpu_operator op; /* Not SIMNPU_BUSY. Its input is the output of the node before. */
+};
+
+/* It belongs to one thread at a time. Its stream and buffers must last while it is run. */
+struct simnpu_model;
+
+/* Copies the nodes and all their names. */
+SIMNPU_API enum simnpu_status simnpu_model_load(const char *name, struct simnpu_stream *stream,
+                                                const struct simnpu_node *nodes, size_t node_count,
+                                                struct simnpu_model **out_model);
+
+/* NULL is ignored. */
+SIMNPU_API void simnpu_model_unload(struct simnpu_model *model);
+
+/* A pass is `begin`, which copies the input in; `launch_next`, once for each node; and `end`, which
+ * waits for the output. A call out of that order is SIMNPU_INVALID. */
+SIMNPU_API enum simnpu_status simnpu_model_begin(struct simnpu_model *model, const float *input);
+SIMNPU_API enum simnpu_status simnpu_model_launch_next(struct simnpu_model *model);
+SIMNPU_API enum simnpu_status simnpu_model_end(struct simnpu_model *model, float *out_output);
+
 /* ---- Events ---- */
 
 /* A point in a stream. It is a plain value, and outlives the stream. Zeroed, it has passed. */

@@ -30,6 +30,49 @@ struct simnpu_clock_config {
 /* Reads the counter, at an unknown moment of the call. */
 SIMNPU_API uint64_t simnpu_clock_read(void);
 
+/* ---- Operators and models ---- */
+
+enum { SIMNPU_MAX_BLOCKS = 8 };
+
+struct simnpu_operator_traits {
+    const char *type_name;
+    uint32_t block_count; /* Block i runs in context i. */
+    bool is_hf32_eligible;
+    const char *const *parts; /* The simpler operators that its kernel does in one. */
+    size_t part_count;        /* 0: it fuses nothing. */
+    uint64_t input_bytes, output_bytes, weight_bytes;
+};
+
+/* For an operator that the runtime has accepted. A callback may call it. */
+SIMNPU_API struct simnpu_operator_traits simnpu_operator_traits(const struct simnpu_operator *op);
+
+/* A model is one graph on one logical stream. Its weights live for ever, and the output of a node
+ * until the next node has run. */
+struct simnpu_model_info {
+    const char *name;
+    int64_t id, graph_id;
+    uint64_t stream_tag;
+    const struct simnpu_node *nodes;
+    size_t node_count;
+};
+
+enum simnpu_phase {
+    SIMNPU_PHASE_LOAD,
+    SIMNPU_PHASE_INPUT_COPY,
+    SIMNPU_PHASE_INFER_SHAPE,
+    SIMNPU_PHASE_TILING,
+    SIMNPU_PHASE_LAUNCH,
+    SIMNPU_PHASE_OUTPUT_COPY,
+    SIMNPU_PHASE_STREAM_SYNC,
+};
+
+/* What the host is working on. */
+struct simnpu_place {
+    const char *model;
+    const char *node; /* Or NULL. */
+    int64_t pass;     /* Counts from 0; -1 while loading. */
+};
+
 /* ---- Callbacks ---- */
 
 enum simnpu_task_kind {
@@ -38,6 +81,8 @@ enum simnpu_task_kind {
     SIMNPU_TASK_COPY_TO_HOST,
     SIMNPU_TASK_COPY_ON_DEVICE,
     SIMNPU_TASK_EVENT, /* Records an event, or waits for one. */
+    SIMNPU_TASK_MARK,
+    SIMNPU_TASK_ALL_REDUCE,
 };
 
 struct simnpu_launch_info {
@@ -48,6 +93,7 @@ struct simnpu_launch_info {
     bool is_blocking;
     uint64_t copy_bytes;
     const struct simnpu_operator *op; /* NULL unless SIMNPU_TASK_OPERATOR. */
+    uint32_t mark_tag;
 };
 
 struct simnpu_buffer_info {
@@ -56,7 +102,7 @@ struct simnpu_buffer_info {
     bool is_earlier; /* It was created before the tool subscribed. */
 };
 
-/* None may be NULL. */
+/* Only the last four may be NULL, all together, in a tool that ignores models. */
 struct simnpu_profiler {
     /* These run under the runtime's lock, so they must not call it. */
     uint64_t (*on_stream_created)(void); /* Returns the stream's tag. */
@@ -75,9 +121,19 @@ struct simnpu_profiler {
     /* These enclose a restart of the counter, on one of the runtime's threads. */
     void (*on_clock_reset_begin)(void);
     void (*on_clock_reset_end)(void);
+
+    /* Runs under the runtime's lock. */
+    void (*on_model_loaded)(const struct simnpu_model_info *info);
+
+    /* A pair on the calling thread. The second gets what the first returned. */
+    int (*on_phase_begin)(enum simnpu_phase phase, const struct simnpu_place *place);
+    void (*on_phase_end)(int token);
+
+    /* A pass spans several calls, so it is told afterwards. Times are of CLOCK_MONOTONIC_RAW. */
+    void (*on_pass_ended)(const struct simnpu_place *place, int64_t start_ns, int64_t end_ns);
 };
 
-/* Replaces the one subscriber, sets the clock, and announces the streams and buffers that exist.
+/* Replaces the one subscriber, sets the clock, and announces the streams, buffers and models.
  * Tasks that were launched before give no record. `profiler` must stay valid for ever. */
 SIMNPU_API void simnpu_profiler_subscribe(const struct simnpu_profiler *profiler,
                                           const struct simnpu_clock_config *clock);
