@@ -60,6 +60,14 @@ function(kernlap_add_subdirectories)
   endforeach()
 endfunction()
 
+# Marks targets as installed ones. They get their final run path at once: CMake would otherwise pad
+# it with empty entries, which make the loader search the working directory.
+function(kernlap_add_to_product)
+  add_dependencies(kernlap_product ${ARGN})
+  set_target_properties(${ARGN} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                        INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 # Builds the target kernlap_backend_NAME as lib/kernlap/NAME.so, where the core looks for it.
 function(kernlap_add_backend name)
   set(target kernlap_backend_${name})
@@ -70,6 +78,6 @@ function(kernlap_add_backend name)
   target_link_libraries(${target} PRIVATE kernlap Threads::Threads ${CMAKE_DL_LIBS})
   # Drivers may call back after a loader has closed the layer.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
-  add_dependencies(kernlap_product ${target})
+  kernlap_add_to_product(${target})
   install(TARGETS ${target} LIBRARY DESTINATION lib/kernlap)
 endfunction()

@@ -25,16 +25,16 @@ string(CONCAT CPACK_PACKAGE_DESCRIPTION
   "kernlap shows which part of a program launched each piece of OpenCL or Vulkan\n"
   "work, when that work ran, and which model holds the device's memory.\n"
   "This package has the command, the library, its headers and the backends.")
-# A strict umask must not give a package that only root can use.
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/package_modes.cmake)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# CPack's own list would warn about each backend, since a plug-in has no soname.
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/packaging/shlibs)
+file(WRITE ${CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA}
+     "libkernlap 0 kernlap (>= ${PROJECT_VERSION})\nlibsimnpu 0 kernlap (>= ${PROJECT_VERSION})\n")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "pocl-opencl-icd | opencl-icd, mesa-vulkan-drivers | vulkan-icd, bash-completion")
 

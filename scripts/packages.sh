@@ -7,7 +7,8 @@ DRIVER_PACKAGES=(pocl-opencl-icd mesa-vulkan-drivers)
 TEST_PACKAGES=(git binutils libcunit1-dev protobuf-compiler python3-pytest python3-protobuf
     python3-zstandard python3-numpy python3-opencv python3-pip python3-setuptools python3-wheel
     clpeak ffmpeg mesa-opencl-icd vulkan-validationlayers vulkan-tools xvfb xauth
-    python3-pyelftools dpkg-dev file bash-completion groff-base)
+    python3-pyelftools dpkg-dev file bash-completion groff-base liblttng-ust-dev lttng-tools
+    chromium openmpi-bin clang libclang-rt-14-dev)
 INTEROP_PACKAGES=(nodejs python3-pandas python3-plotly python3-networkx python3-psutil python3-yaml)
 
 install_debian_packages() {
