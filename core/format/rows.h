@@ -26,6 +26,7 @@ struct event_row {
     uint64_t tid, time, time_is_ns, type, is_finish;
     uint64_t model, node, step, graph, input_timestamp;
     uint64_t stream, packet_timestamp, data;
+    uint64_t serial, call, clock_offset_ns, file;
 };
 
 enum { MAX_ROW_WORDS = 32, MAX_ROWS_PER_BATCH = 1 << 22 };

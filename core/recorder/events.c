@@ -1,10 +1,55 @@
 /* Events and spans that carry the caller's own times. */
+#include "core/recorder/events.h"
+
 #include "core/base/event_types.h"
 #include "core/base/sized.h"
 #include "core/buffer/encoder.h"
 #include "core/recorder/names.h"
 #include "core/recorder/records.h"
 #include "core/recorder/thread.h"
+
+uint64_t event_take_serial(void)
+{
+    static _Atomic uint64_t next_serial = 1;
+
+    return atomic_fetch_add_explicit(&next_serial, 1, memory_order_relaxed);
+}
+
+void event_write(const struct klap_event *event, const struct klap_context *context, uint64_t call,
+                 int64_t clock_offset_ns)
+{
+    struct thread *thread = recorder_is_recording() ? thread_get() : NULL;
+
+    if (!thread || !recorder_allows_event(event->type) || !context_is_recorded(context))
+        return;
+    struct event_row row = {
+        .tid = thread->identity.tid,
+        .time = event->time_ns == KLAP_NONE ? recorder_ticks() : (uint64_t)event->time_ns,
+        .time_is_ns = event->time_ns != KLAP_NONE,
+        .type = event->type,
+        .is_finish = event->is_finish,
+        .model = context->model,
+        .node = context->node,
+        .step = context->step,
+        .graph = context->graph,
+        .input_timestamp = event->input_timestamp == KLAP_NONE ? context->input_timestamp
+                                                               : event->input_timestamp,
+        .stream = event->stream,
+        .packet_timestamp = event->packet_timestamp,
+        .data = event->data,
+        .serial = context->graph ? event_take_serial() : 0,
+        .call = call,
+        .clock_offset_ns = context->graph ? clock_offset_ns : 0,
+    };
+    thread_write_row(thread, ENTRY_EVENT, &row, sizeof row, LOSS_EVENT);
+}
+
+bool event_copy(struct klap_event *out_event, const struct klap_event *given)
+{
+    return sized_copy(out_event, sizeof *out_event, given) &&
+           (unsigned)out_event->type < EVENT_TYPE_COUNT &&
+           (out_event->time_ns >= 0 || out_event->time_ns == KLAP_NONE);
+}
 
 void klap_event_log(const struct klap_event *event)
 {
@@ -13,31 +58,14 @@ void klap_event_log(const struct klap_event *event)
 
     if (!thread)
         return;
-    if (!sized_copy(&given, sizeof given, event) || (unsigned)given.type >= EVENT_TYPE_COUNT ||
-        (given.time_ns < 0 && given.time_ns != KLAP_NONE)) {
+    if (!event_copy(&given, event)) {
         loss_add(LOSS_BAD_ARGUMENT, 1);
         return;
     }
     struct klap_context context = thread_context(thread);
-    if (!recorder_allows_event(given.type) || !context_is_recorded(&context))
-        return;
-    struct event_row row = {
-        .tid = thread->identity.tid,
-        .time = given.time_ns == KLAP_NONE ? recorder_ticks() : (uint64_t)given.time_ns,
-        .time_is_ns = given.time_ns != KLAP_NONE,
-        .type = given.type,
-        .is_finish = given.is_finish,
-        .model = context.model,
-        .node = given.node ? given.node : context.node,
-        .step = context.step,
-        .graph = context.graph,
-        .input_timestamp =
-            given.input_timestamp == KLAP_NONE ? context.input_timestamp : given.input_timestamp,
-        .stream = given.stream,
-        .packet_timestamp = given.packet_timestamp,
-        .data = given.data,
-    };
-    thread_write_row(thread, ENTRY_EVENT, &row, sizeof row, LOSS_EVENT);
+    if (given.node)
+        context.node = given.node;
+    event_write(&given, &context, 0, KLAP_NONE);
 }
 
 void klap_span_report(const struct klap_span *span)

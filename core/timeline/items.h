@@ -116,6 +116,8 @@ struct timeline_event {
     struct timeline_context context;
     const char *stream;
     int64_t packet_timestamp, data;
+    uint64_t serial, call, file; /* These and the next are a graph's; see EventColumns. */
+    int64_t clock_offset_ns;
 };
 
 struct timeline_allocation {

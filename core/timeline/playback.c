@@ -103,6 +103,10 @@ static void play_events(struct playback *playback, const Klap__EventColumns *col
             .stream = timeline_name(timeline, row.stream),
             .packet_timestamp = (int64_t)row.packet_timestamp,
             .data = (int64_t)row.data,
+            .serial = row.serial,
+            .call = row.call,
+            .file = row.file,
+            .clock_offset_ns = (int64_t)row.clock_offset_ns,
         };
         playback->consumer.on_event(playback->consumer.user, &event);
     }
