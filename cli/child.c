@@ -87,8 +87,11 @@ int child_run(char *const *argv)
     pid_t child = fork();
     if (child < 0)
         return cannot_run(argv[0], errno);
-    if (child > 0)
+    if (child > 0) {
+        /* A message of ours that cannot be written must not replace the program's status. */
+        signal(SIGPIPE, SIG_IGN);
         return wait_for(child, &signals);
+    }
     signal(SIGCHLD, on_child);
     sigprocmask(SIG_SETMASK, &previous, NULL);
     execvp(argv[0], argv);

@@ -33,22 +33,30 @@ static bool can_join(const struct claim *claim, char out_run_id[RUN_ID_BYTES])
     return claim->job->rank >= 0 && is_same_job && !has_rank && *out_run_id;
 }
 
-static enum klap_status remove_series(struct segment_file *series, size_t length,
-                                      struct klap_error *out_error)
+/* Recovering removes the buffers, which nothing would name afterwards. */
+static enum klap_status refuse_if_running(struct trace_files *files, struct klap_error *out_error)
 {
-    struct segment_name name;
     struct klap_error cause;
 
-    /* Recovering removes the buffer, which nothing would name afterwards. */
-    if (trace_files_recover(series, length, &cause) == KLAP_WRONG_STATE)
-        return klap_error_set(out_error, KLAP_WRONG_STATE, "cannot replace the trace in %s: its %s",
-                              series->directory, cause.message);
-    for (size_t i = 0; i < length; i++)
-        if (segment_name_parse(strrchr(series[i].path, '/') + 1, &name) &&
-            unlink(series[i].path) != 0)
-            return klap_error_set(out_error, KLAP_IO_ERROR, "cannot remove %s: %s", series[i].path,
-                                  strerror(errno));
+    for (size_t first = 0, length; first < files->segments.count; first += length) {
+        struct segment_file *series = &files->segments.items[first];
+
+        length = trace_files_series_length(files, first);
+        if (trace_files_recover(series, length, &cause) == KLAP_WRONG_STATE)
+            return klap_error_set(out_error, KLAP_WRONG_STATE,
+                                  "cannot replace the trace in %s: its %s", series->directory,
+                                  cause.message);
+    }
     return KLAP_OK;
+}
+
+static enum klap_status remove_segment(const char *path, struct klap_error *out_error)
+{
+    struct segment_name name;
+
+    if (!segment_name_parse(strrchr(path, '/') + 1, &name) || unlink(path) == 0 || errno == ENOENT)
+        return KLAP_OK;
+    return klap_error_set(out_error, KLAP_IO_ERROR, "cannot remove %s: %s", path, strerror(errno));
 }
 
 static enum klap_status clear(const char *path, bool force, struct klap_error *out_error)
@@ -61,11 +69,10 @@ static enum klap_status clear(const char *path, bool force, struct klap_error *o
                                 "%s holds a trace already; choose another directory with -o, or "
                                 "replace it with --force",
                                 path);
-    for (size_t first = 0, length; status == KLAP_OK && first < files.segments.count;
-         first += length) {
-        length = trace_files_series_length(&files, first);
-        status = remove_series(&files.segments.items[first], length, out_error);
-    }
+    if (status == KLAP_OK)
+        status = refuse_if_running(&files, out_error);
+    for (size_t i = 0; status == KLAP_OK && i < files.segments.count; i++)
+        status = remove_segment(files.segments.items[i].path, out_error);
     trace_files_free(&files);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -31,10 +32,11 @@ bool buffer_path(const char *directory, uint64_t process_id, char out_path[PATH_
            PATH_MAX;
 }
 
+/* Without a path the memory is private. */
 static int map(struct buffer *buffer, int fd, const char *path, size_t chunk_count)
 {
     void *base = mmap(NULL, mapped_bytes(chunk_count), PROT_READ | PROT_WRITE,
-                      fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
+                      (*path ? MAP_SHARED : MAP_PRIVATE) | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 
     if (base == MAP_FAILED)
         return errno;
@@ -47,24 +49,30 @@ static int map(struct buffer *buffer, int fd, const char *path, size_t chunk_cou
     return 0;
 }
 
-int buffer_create(struct buffer *buffer, const char *path, uint64_t size_bytes)
+/* The mapping keeps the lock after close(). Allocating now turns a later SIGBUS into an error. */
+static int lock_and_allocate(int fd, size_t size_bytes)
 {
-    size_t chunk_count = size_bytes / CHUNK_BYTES;
+    struct stat status;
 
-    if (!path)
-        return map(buffer, -1, "", chunk_count);
-    if (!file_size_is_allowed(mapped_bytes(chunk_count)))
-        return EFBIG;
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), failure;
+    if (flock(fd, LOCK_EX) != 0 || fstat(fd, &status) != 0)
+        return errno;
+    /* A reader that got the lock first has taken the empty file for abandoned. */
+    return status.st_nlink ? posix_fallocate(fd, 0, (off_t)size_bytes) : EINTR;
+}
+
+static int create_file(struct buffer *buffer, const char *path, size_t chunk_count)
+{
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
     if (fd < 0)
         return errno;
-    /* The mapping keeps the lock after close(). Allocating now turns a later SIGBUS into an error.
-     */
-    do
-        failure = flock(fd, LOCK_EX) != 0
-                      ? errno
-                      : posix_fallocate(fd, 0, (off_t)mapped_bytes(chunk_count));
-    while (failure == EINTR);
+    int failure;
+    sigset_t all, previous;
+    /* A profiling timer could otherwise interrupt the allocation every time. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    failure = lock_and_allocate(fd, mapped_bytes(chunk_count));
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (!failure)
         failure = map(buffer, fd, path, chunk_count);
     if (failure)
@@ -73,29 +81,51 @@ int buffer_create(struct buffer *buffer, const char *path, uint64_t size_bytes)
     return failure;
 }
 
-static int map_abandoned(struct buffer *buffer, int fd, const char *path)
+int buffer_create(struct buffer *buffer, const char *path, uint64_t size_bytes)
+{
+    size_t chunk_count = size_bytes / CHUNK_BYTES;
+    int failure;
+
+    if (!path)
+        return map(buffer, -1, "", chunk_count);
+    if (!file_size_is_allowed(mapped_bytes(chunk_count)))
+        return EFBIG;
+    while ((failure = create_file(buffer, path, chunk_count)) == EINTR)
+        ;
+    return failure;
+}
+
+static int map_abandoned(struct buffer *buffer, int fd, const char *path, bool is_copy)
 {
     struct stat status;
     uint64_t magic = 0;
 
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 || fstat(fd, &status) != 0 ||
+    if (flock(fd, (is_copy ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0 || fstat(fd, &status) != 0 ||
         pread(fd, &magic, sizeof magic, 0) < 0)
         return errno;
+    if (magic == 0 && !is_copy) /* Its process died while making it. */
+        unlink(path);
     if (magic == 0)
-        return ENODATA;
+        return ENOENT;
     size_t chunk_count = ((size_t)status.st_size - BUFFER_HEADER_BYTES) / CHUNK_BYTES;
     if (magic != BUFFER_MAGIC || chunk_count > MAX_CHUNKS)
         return EPROTO;
-    return map(buffer, fd, path, chunk_count);
+    return map(buffer, fd, is_copy ? "" : path, chunk_count);
 }
 
-int buffer_adopt(struct buffer *buffer, const char *path)
+int buffer_adopt(struct buffer *buffer, const char *path, uid_t owner, bool is_copy)
 {
-    int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
 
+    if (lstat(path, &status) != 0)
+        return errno;
+    /* Anyone can make a file of this name in /dev/shm. */
+    if (!S_ISREG(status.st_mode) || (status.st_uid != owner && status.st_uid != geteuid()))
+        return ENOENT;
+    int fd = open(path, (is_copy ? O_RDONLY : O_RDWR) | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return errno;
-    int failure = map_abandoned(buffer, fd, path);
+    int failure = map_abandoned(buffer, fd, path, is_copy);
     close(fd);
     return failure;
 }

@@ -2,6 +2,8 @@
 #ifndef KERNLAP_CORE_BUFFER_BUFFER_H
 #define KERNLAP_CORE_BUFFER_BUFFER_H
 
+#include <sys/types.h>
+
 #include "core/buffer/layout.h"
 
 struct buffer {
@@ -18,9 +20,10 @@ bool buffer_path(const char *directory, uint64_t process_id, char out_path[PATH_
  * header. The file stays locked for as long as this process image lives. Returns 0 or an errno. */
 int buffer_create(struct buffer *buffer, const char *path, uint64_t size_bytes);
 
-/* Maps the file of a process that is gone. Returns 0 or an errno: EWOULDBLOCK if the file is in
- * use, ENODATA if its process died while making it, EPROTO if another build wrote it. */
-int buffer_adopt(struct buffer *buffer, const char *path);
+/* Maps the file of a process that is gone, or a private copy of it. Returns 0 or an errno:
+ * EWOULDBLOCK if the file is in use, EPROTO if another build wrote it, and ENOENT if there is none
+ * that `owner` has finished making. */
+int buffer_adopt(struct buffer *buffer, const char *path, uid_t owner, bool is_copy);
 
 void buffer_unmap(struct buffer *buffer);
 

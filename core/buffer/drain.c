@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { DEFAULT_BATCH_BYTES = 1 << 20 };
 
 void drain_free(struct drain *drain)
 {
@@ -32,6 +31,7 @@ static void apply_staged(struct buffer *buffer)
 static void commit(struct buffer *buffer, const struct trace_cursor *cursor)
 {
     buffer->header->staged = *cursor;
+    buffer->header->staged.checksum = cursor_checksum(cursor);
     atomic_store(&buffer->header->is_committing, true);
     apply_staged(buffer);
 }
@@ -69,7 +69,9 @@ int drain_create_segment(struct drain *drain, Klap__Header *header, struct trace
     cursor->size_bytes = 0;
     encoder_reset(&drain->encoder);
     memset(drain->written_losses, 0, sizeof drain->written_losses);
-    return append(drain, &batch, cursor);
+    int failure = append(drain, &batch, cursor);
+    cursor->checksum = cursor_checksum(cursor);
+    return failure;
 }
 
 int drain_rotate(struct drain *drain, Klap__Header *header)
@@ -199,15 +201,24 @@ static int encode_staged(struct drain *drain, bool *out_has_entries)
     return 0;
 }
 
-int drain_batch(struct drain *drain, bool *out_has_more)
+static void count_damage(struct drain *drain)
+{
+    struct loss_slot *slot = &drain->buffer->header->losses[MAX_LOSSES - 1];
+
+    snprintf(slot->what, sizeof slot->what, LOST_FRAMES);
+    snprintf(slot->cause, sizeof slot->cause, "the buffer was damaged, perhaps by a stray write");
+    slot->count += drain->damaged_chunks;
+}
+
+static int drain_chunks(struct drain *drain, bool is_control_only, bool *out_has_more)
 {
     bool has_entries = false;
     int failure = ENOMEM;
 
     *out_has_more = false;
-    drain->chunks.count = 0;
+    drain->chunks.count = drain->damaged_chunks = 0;
     /* Control chunks are read second, so that they define every name that the others use. */
-    if (stage(drain, false, out_has_more) && stage(drain, true, out_has_more))
+    if ((is_control_only || stage(drain, false, out_has_more)) && stage(drain, true, out_has_more))
         failure = encode_staged(drain, &has_entries);
     if (!failure && (has_entries || has_new_losses(drain)))
         failure = write_batch(drain, KLAP__ENDING__ENDING_NONE);
@@ -215,7 +226,19 @@ int drain_batch(struct drain *drain, bool *out_has_more)
         commit(drain->buffer, &drain->buffer->header->committed);
     if (failure)
         unstage(drain->buffer);
+    else if (drain->damaged_chunks)
+        count_damage(drain);
     return failure;
+}
+
+int drain_batch(struct drain *drain, bool *out_has_more)
+{
+    return drain_chunks(drain, false, out_has_more);
+}
+
+int drain_control_batch(struct drain *drain, bool *out_has_more)
+{
+    return drain_chunks(drain, true, out_has_more);
 }
 
 int drain_packed(struct drain *drain, const void *bytes, size_t count)
@@ -235,19 +258,13 @@ int drain_end(struct drain *drain, Klap__Ending ending)
     return failure;
 }
 
-int drain_take_over(struct drain *drain)
+static int cut_back(const char *directory, struct trace_cursor *cursor)
 {
-    struct trace_cursor *cursor = &drain->buffer->header->committed;
     struct stat status;
     char path[PATH_MAX];
     int failure = 0;
 
-    if (atomic_load(&drain->buffer->header->is_committing))
-        apply_staged(drain->buffer);
-    unstage(drain->buffer);
-    if (cursor->segment.process_id != drain->buffer->header->process_id)
-        return EPROTO;
-    if (!segment_path(drain->directory, &cursor->segment, path))
+    if (!segment_path(directory, &cursor->segment, path))
         return ENAMETOOLONG;
     int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
@@ -257,6 +274,23 @@ int drain_take_over(struct drain *drain)
         failure = errno;
     else if ((uint64_t)status.st_size < cursor->size_bytes)
         cursor->size_bytes = (uint64_t)status.st_size;
+    cursor->checksum = cursor_checksum(cursor);
     close(fd);
     return failure;
+}
+
+int drain_take_over(struct drain *drain)
+{
+    struct buffer_header *header = drain->buffer->header;
+    bool is_committing = atomic_load(&header->is_committing);
+    const struct trace_cursor *cursor = is_committing ? &header->staged : &header->committed;
+
+    if (cursor->checksum != cursor_checksum(cursor) ||
+        cursor->segment.process_id != header->process_id)
+        return EPROTO;
+    if (is_committing)
+        apply_staged(drain->buffer);
+    unstage(drain->buffer);
+    header->next_sequence = UINT64_MAX; /* No chunk is too new, whatever its number says. */
+    return drain->directory ? cut_back(drain->directory, &header->committed) : 0;
 }

@@ -11,6 +11,8 @@
 #include "core/buffer/encoder.h"
 #include "core/format/segment_writer.h"
 
+enum { DEFAULT_BATCH_BYTES = 1 << 20 };
+
 /* Set the first three, and zero what is not needed. */
 struct drain {
     struct buffer *buffer;
@@ -26,7 +28,7 @@ struct drain {
     struct segment_writer writer;
     ARRAY(struct chunk *) chunks;
     uint64_t written_losses[MAX_LOSSES];
-    uint64_t damaged_chunks;
+    uint64_t damaged_chunks; /* In the batch that is being written. */
 };
 
 void drain_free(struct drain *drain);
@@ -40,6 +42,9 @@ int drain_rotate(struct drain *drain, Klap__Header *header);
 /* Writes one batch of what is in the buffer, if there is any. `*out_has_more` says whether the
  * batch was full. */
 int drain_batch(struct drain *drain, bool *out_has_more);
+
+/* The same for control chunks alone. */
+int drain_control_batch(struct drain *drain, bool *out_has_more);
 
 /* Writes a batch of packed records that are not in the buffer. */
 int drain_packed(struct drain *drain, const void *bytes, size_t count);

@@ -13,7 +13,7 @@
 
 /* Changes with the layout, rows included. */
 #define BUFFER_MAGIC                                                                               \
-    (UINT64_C(0x4B4C415042000001) + (sizeof(struct launch_row) << 16) +                            \
+    (UINT64_C(0x4B4C415042000002) + (sizeof(struct launch_row) << 16) +                            \
      (sizeof(struct event_row) << 8) + (sizeof(struct completion_row) << 4))
 
 enum {
@@ -89,7 +89,20 @@ struct trace_cursor {
     uint64_t size_bytes;
     uint64_t sequence; /* Of the last batch. */
     uint64_t has_ended;
+    uint64_t checksum; /* A stray write must not make a recovery cut the trace short. */
 };
+
+static inline uint64_t cursor_checksum(const struct trace_cursor *cursor)
+{
+    const uint64_t words[] = {cursor->segment.pid,   cursor->segment.process_id,
+                              cursor->segment.index, cursor->size_bytes,
+                              cursor->sequence,      cursor->has_ended};
+    uint64_t sum = 1;
+
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        sum = (sum ^ sum >> 32 ^ words[i]) * UINT64_C(0x9E3779B97F4A7C15);
+    return sum;
+}
 
 struct loss_slot {
     _Atomic uint64_t count;

@@ -4,11 +4,19 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/buffer/drain.h"
+#include "core/format/segment_reader.h"
+
+struct leftover {
+    struct buffer buffer;
+    char path[PATH_MAX];
+    bool is_beside_trace;
+};
 
 /* A copy of a trace must not take the buffer from the original. A trace that was moved may. */
 static bool belongs_elsewhere(struct buffer_header *header, const char *directory)
@@ -23,80 +31,160 @@ static bool belongs_elsewhere(struct buffer_header *header, const char *director
            (original.st_dev != here.st_dev || original.st_ino != here.st_ino);
 }
 
-static void count_damage(struct drain *drain)
+static int drain_all(struct drain *drain)
 {
-    struct loss_slot *slot = &drain->buffer->header->losses[MAX_LOSSES - 1];
-
-    if (!drain->damaged_chunks)
-        return;
-    snprintf(slot->what, sizeof slot->what, LOST_FRAMES);
-    snprintf(slot->cause, sizeof slot->cause, "the buffer was damaged, perhaps by a stray write");
-    slot->count = drain->damaged_chunks;
-}
-
-static int drain_all(struct buffer *buffer, const char *directory)
-{
-    struct drain drain = {.buffer = buffer, .directory = directory};
+    const struct buffer_header *header = drain->buffer->header;
     char boot_id[BOOT_ID_BYTES];
+    int failure = 0;
 
     host_boot_id(boot_id);
-    drain.can_sample_clock = strncmp(boot_id, buffer->header->boot_id, sizeof boot_id) == 0;
+    drain->can_sample_clock = strncmp(boot_id, header->boot_id, sizeof boot_id) == 0;
+    for (bool has_more = !header->committed.has_ended; has_more && !failure;)
+        failure = drain_batch(drain, &has_more);
+    return failure ? failure : drain_end(drain, KLAP__ENDING__ENDING_RECOVERED);
+}
+
+static int adopt_in(const char *buffer_directory, const Klap__Header *header, uid_t owner,
+                    bool is_copy, struct leftover *out)
+{
+    /* Only a name of our own making is ever opened, whatever the trace says. */
+    if (!buffer_path(buffer_directory, header->process_id, out->path))
+        return ENOENT;
+    int failure = buffer_adopt(&out->buffer, out->path, owner, is_copy);
+    if (!failure && out->buffer.header->process_id != header->process_id) {
+        buffer_unmap(&out->buffer);
+        return EPROTO;
+    }
+    return failure == ENOTDIR || failure == ENAMETOOLONG ? ENOENT : failure;
+}
+
+/* Returns 0 or an errno, as buffer_adopt() does. */
+static int adopt(const char *directory, const Klap__Header *header, bool is_copy,
+                 struct leftover *out)
+{
+    struct segment_name name = {header->pid, header->process_id, header->segment};
+    struct stat segment;
+    char path[PATH_MAX];
+
+    if (!segment_path(directory, &name, path) || stat(path, &segment) != 0)
+        segment.st_uid = geteuid();
+    int failure = adopt_in(directory, header, segment.st_uid, is_copy, out);
+    out->is_beside_trace = failure != ENOENT;
+    if (out->is_beside_trace || !header->buffer_path.len)
+        return failure;
+    snprintf(path, sizeof path, "%.*s", (int)header->buffer_path.len,
+             (const char *)header->buffer_path.data);
+    return adopt_in(dirname(path), header, segment.st_uid, is_copy, out);
+}
+
+/* A process that dies while it begins a segment leaves at most a header, perhaps cut. */
+static void remove_if_unused(const char *directory, struct segment_name name)
+{
+    struct segment_reader *reader;
+    const Klap__Batch *batch;
+    char path[PATH_MAX];
+
+    if (!segment_path(directory, &name, path) ||
+        segment_reader_open(path, UINT64_MAX, &reader, NULL) != KLAP_OK)
+        return;
+    while ((batch = segment_reader_next(reader)) && batch->header)
+        ;
+    if (!batch)
+        unlink(path);
+    segment_reader_close(reader);
+}
+
+static int append_to_trace(struct leftover *leftover, const char *directory)
+{
+    struct drain drain = {.buffer = &leftover->buffer, .directory = directory};
+
+    if (!leftover->is_beside_trace && belongs_elsewhere(leftover->buffer.header, directory))
+        return EXDEV;
     int failure = drain_take_over(&drain);
-    for (bool has_more = !buffer->header->committed.has_ended; has_more && !failure;)
-        failure = drain_batch(&drain, &has_more);
-    count_damage(&drain);
-    if (!failure)
-        failure = drain_end(&drain, KLAP__ENDING__ENDING_RECOVERED);
+    if (!failure) {
+        struct segment_name next = leftover->buffer.header->committed.segment;
+
+        next.index++;
+        remove_if_unused(directory, next);
+        failure = drain_all(&drain);
+    }
     drain_free(&drain);
     return failure;
 }
 
-static enum klap_status recover_file(const char *buffer_directory, const char *directory,
-                                     const Klap__Header *header, struct klap_error *out_error)
+static const char *cause_of(int failure)
 {
-    struct buffer buffer;
-    char path[PATH_MAX];
-
-    /* Only a name of our own making is ever opened, whatever the trace says. */
-    if (!buffer_path(buffer_directory, header->process_id, path))
-        return KLAP_OK;
-    int failure = buffer_adopt(&buffer, path);
-    if (failure == ENODATA)
-        unlink(path);
-    if (failure == ENODATA || failure == ENOENT || failure == ENOTDIR)
-        return KLAP_OK;
-    if (failure == EWOULDBLOCK)
-        return klap_error_set(out_error, KLAP_WRONG_STATE, "process %" PRId64 " is still running",
-                              header->pid);
-    const char *cause = NULL;
-    if (!failure) {
-        if (buffer.header->process_id != header->process_id)
-            failure = EPROTO;
-        else if (buffer_directory != directory && belongs_elsewhere(buffer.header, directory))
-            cause = "this is a copy of the trace; report the original first";
-        else
-            failure = drain_all(&buffer, directory);
-        buffer_unmap(&buffer);
-    }
-    if (failure)
-        cause = failure == EPROTO ? "it is damaged, or from another version of kernlap"
-                                  : strerror(failure);
-    if (!cause)
-        return KLAP_OK;
-    return klap_error_set(out_error, KLAP_IO_ERROR,
-                          "the last records are in %s, and cannot be added to the trace: %s", path,
-                          cause);
+    if (failure == EXDEV)
+        return "this is a copy of the trace; report the original first";
+    return failure == EPROTO ? "it is damaged, or from another version of kernlap"
+                             : strerror(failure);
 }
 
 enum klap_status recover_process(const char *directory, const Klap__Header *header,
                                  struct klap_error *out_error)
 {
-    char named_path[PATH_MAX];
+    struct leftover leftover;
+    int failure = adopt(directory, header, false, &leftover);
 
-    snprintf(named_path, sizeof named_path, "%.*s", (int)header->buffer_path.len,
-             header->buffer_path.len ? (const char *)header->buffer_path.data : "");
-    enum klap_status status = recover_file(directory, directory, header, out_error);
-    if (status == KLAP_OK && *named_path)
-        status = recover_file(dirname(named_path), directory, header, out_error);
-    return status;
+    if (failure == ENOENT)
+        return KLAP_OK;
+    if (failure == EWOULDBLOCK)
+        return klap_error_set(out_error, KLAP_WRONG_STATE, "process %" PRId64 " is still running",
+                              header->pid);
+    if (!failure) {
+        failure = append_to_trace(&leftover, directory);
+        buffer_unmap(&leftover.buffer);
+    }
+    if (!failure)
+        return KLAP_OK;
+    return klap_error_set(out_error, KLAP_IO_ERROR,
+                          "the last records are in %s, and cannot be added to the trace: %s",
+                          leftover.path, cause_of(failure));
+}
+
+struct frame_collector {
+    struct segment_writer writer;
+    struct trace_tail *tail;
+    bool is_out_of_memory;
+};
+
+static void collect_frame(void *user, const void *batch, size_t size_bytes)
+{
+    struct frame_collector *collector = user;
+    struct segment_writer *writer = &collector->writer;
+    struct trace_tail *tail = collector->tail;
+
+    if (!segment_writer_build_frame(writer, false, batch, size_bytes) ||
+        !ARRAY_RESERVE(&tail->frames, writer->frame.count)) {
+        collector->is_out_of_memory = true;
+        return;
+    }
+    memcpy(tail->frames.items + tail->frames.count, writer->frame.items, writer->frame.count);
+    tail->frames.count += writer->frame.count;
+}
+
+bool recover_into_memory(const char *directory, const Klap__Header *header,
+                         struct trace_tail *out_tail)
+{
+    struct leftover leftover;
+    struct frame_collector collector = {.tail = out_tail};
+    struct drain drain = {
+        .buffer = &leftover.buffer, .observe = collect_frame, .observer = &collector};
+
+    *out_tail = (struct trace_tail){0};
+    if (adopt(directory, header, true, &leftover) != 0)
+        return false;
+    const struct trace_cursor *cursor = &leftover.buffer.header->committed;
+    bool is_whole = drain_take_over(&drain) == 0 && cursor->segment.index <= header->segment &&
+                    drain_all(&drain) == 0 && !collector.is_out_of_memory;
+    out_tail->after_bytes =
+        cursor->segment.index == header->segment ? cursor->size_bytes : UINT64_MAX;
+    drain_free(&drain);
+    segment_writer_free(&collector.writer);
+    buffer_unmap(&leftover.buffer);
+    if (!is_whole) {
+        free(out_tail->frames.items);
+        *out_tail = (struct trace_tail){0};
+    }
+    return is_whole;
 }

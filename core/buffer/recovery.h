@@ -4,6 +4,7 @@
 
 #include <kernlap/backend.h>
 
+#include "core/base/array.h"
 #include "proto/trace.pb-c.h"
 
 /* Appends the buffer's records to the process's last segment in `directory`, and removes the
@@ -11,5 +12,15 @@
  * process is still running. After any other failure the buffer stays, for a later try. */
 enum klap_status recover_process(const char *directory, const Klap__Header *header,
                                  struct klap_error *out_error);
+
+/* What a recovery would append. Free `frames.items`. */
+struct trace_tail {
+    ARRAY(uint8_t) frames;
+    uint64_t after_bytes; /* Whatever the segment holds beyond this is to be passed over. */
+};
+
+/* For a trace that cannot be written to: reads the buffer, and changes no file. */
+bool recover_into_memory(const char *directory, const Klap__Header *header,
+                         struct trace_tail *out_tail);
 
 #endif

@@ -17,11 +17,17 @@ enum {
     READ_BYTES = 256 << 10,
     MAX_FRAME_BYTES = ZSTD_COMPRESSBOUND(MAX_BATCH_BYTES),
     MAX_UNPACKED_BYTES = 256 << 20,
+    /* A small file must not cost much time or memory. The first has room for all names. */
+    FREE_WORK_BYTES = 160 << 20,
+    WORK_BYTES_PER_FILE_BYTE = 1024,
 };
 
 struct segment_reader {
     FILE *file;
     uint64_t unread_bytes;
+    const uint8_t *tail;
+    size_t tail_bytes;
+    int64_t work_left_bytes; /* To decompress, or to search for the end of a frame. */
     ARRAY(uint8_t) window;
     size_t position;
     ZSTD_DCtx *decompressor;
@@ -69,6 +75,16 @@ static bool read_more(struct segment_reader *reader)
     return count > 0;
 }
 
+static bool read_tail(struct segment_reader *reader)
+{
+    if (!reader->tail_bytes || !ARRAY_RESERVE(&reader->window, reader->tail_bytes))
+        return false;
+    memcpy(reader->window.items + reader->window.count, reader->tail, reader->tail_bytes);
+    reader->window.count += reader->tail_bytes;
+    reader->tail_bytes = 0;
+    return true;
+}
+
 static enum klap_status read_preamble(struct segment_reader *reader, const char *path,
                                       struct klap_error *out_error)
 {
@@ -110,6 +126,7 @@ enum klap_status segment_reader_open(const char *path, uint64_t size_bytes,
         return klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory for %s", path);
     reader->allocator = (ProtobufCAllocator){allocate_within_budget, release, reader};
     reader->unread_bytes = size_bytes;
+    reader->work_left_bytes = FREE_WORK_BYTES;
     reader->decompressor = ZSTD_createDCtx();
     reader->file = fopen(path, "re");
     if (reader->file && reader->decompressor)
@@ -122,6 +139,13 @@ enum klap_status segment_reader_open(const char *path, uint64_t size_bytes,
     else
         segment_reader_close(reader);
     return status;
+}
+
+void segment_reader_set_tail(struct segment_reader *reader, const uint8_t *frames,
+                             size_t size_bytes)
+{
+    reader->tail = frames;
+    reader->tail_bytes = size_bytes;
 }
 
 void segment_reader_close(struct segment_reader *reader)
@@ -152,6 +176,7 @@ static size_t measure_frame(struct segment_reader *reader)
         if (!ZSTD_isError(size))
             return size;
     } while (available(reader) < MAX_FRAME_BYTES && read_more(reader));
+    reader->work_left_bytes -= (int64_t)available(reader);
     return 0;
 }
 
@@ -161,28 +186,36 @@ static bool unpack_frame(struct segment_reader *reader)
     const uint8_t *frame = reader->window.items + reader->position;
     unsigned long long size = ZSTD_getFrameContentSize(frame, frame_bytes);
 
-    if (size > MAX_BATCH_BYTES || !ARRAY_RESERVE(&reader->packed, size + 1) ||
+    reader->work_left_bytes -= (int64_t)frame_bytes;
+    if (size > MAX_BATCH_BYTES)
+        return false;
+    reader->work_left_bytes -= (int64_t)size;
+    if (!ARRAY_RESERVE(&reader->packed, size + 1) ||
         ZSTD_decompressDCtx(reader->decompressor, reader->packed.items, size, frame, frame_bytes) !=
             size)
         return false;
     reader->unpacked_bytes = 0;
     reader->batch = klap__batch__unpack(&reader->allocator, size, reader->packed.items);
-    if (reader->batch)
-        reader->position += frame_bytes;
-    return reader->batch != NULL;
+    if (!reader->batch)
+        return false;
+    reader->position += frame_bytes;
+    reader->work_left_bytes += (int64_t)frame_bytes * WORK_BYTES_PER_FILE_BYTE;
+    return true;
 }
 
 const Klap__Batch *segment_reader_next(struct segment_reader *reader)
 {
     klap__batch__free_unpacked(reader->batch, &reader->allocator);
     reader->batch = NULL;
-    while (available(reader) || read_more(reader)) {
-        if (unpack_frame(reader)) {
+    while (available(reader) || read_more(reader) || read_tail(reader)) {
+        if (reader->work_left_bytes > 0 && unpack_frame(reader)) {
             reader->is_in_damage = false;
             break;
         }
         reader->damage += !reader->is_in_damage;
         reader->is_in_damage = true;
+        if (reader->work_left_bytes <= 0)
+            break;
         const uint8_t *next = memchr(reader->window.items + reader->position + 1, FRAME_MAGIC[0],
                                      available(reader) - 1);
         reader->position = next ? (size_t)(next - reader->window.items) : reader->window.count;

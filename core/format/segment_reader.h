@@ -16,6 +16,10 @@ enum klap_status segment_reader_open(const char *path, uint64_t size_bytes,
                                      struct klap_error *out_error);
 void segment_reader_close(struct segment_reader *reader);
 
+/* Goes on with these frames where the file ends. They must outlive the reader. */
+void segment_reader_set_tail(struct segment_reader *reader, const uint8_t *frames,
+                             size_t size_bytes);
+
 /* Returns the next batch, valid until the next call, or NULL at the end. */
 const Klap__Batch *segment_reader_next(struct segment_reader *reader);
 

@@ -17,8 +17,8 @@ bool file_size_is_allowed(uint64_t size_bytes)
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size_bytes <= limit.rlim_cur;
 }
 
-static bool build_frame(struct segment_writer *writer, bool is_first, const void *batch,
-                        size_t batch_bytes)
+bool segment_writer_build_frame(struct segment_writer *writer, bool is_first, const void *batch,
+                                size_t batch_bytes)
 {
     size_t bound = ZSTD_compressBound(batch_bytes);
     uint32_t version = htole32(FORMAT_VERSION);
@@ -57,12 +57,13 @@ int segment_writer_append(struct segment_writer *writer, const char *path, uint6
 {
     bool is_first = *size_bytes == 0;
 
-    if (!build_frame(writer, is_first, batch, batch_bytes))
+    if (!segment_writer_build_frame(writer, is_first, batch, batch_bytes))
         return ENOMEM;
     if (!file_size_is_allowed(*size_bytes + writer->frame.count))
         return EFBIG;
-    int fd =
-        open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | (is_first ? O_CREAT | O_EXCL : 0), 0666);
+    int fd = open(
+        path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | (is_first ? O_CREAT | O_EXCL : 0),
+        0666);
     if (fd < 0)
         return errno;
     int failure = write_at(fd, writer->frame.items, writer->frame.count, *size_bytes);

@@ -13,6 +13,11 @@ struct segment_writer {
     ARRAY(uint8_t) frame;
 };
 
+/* Puts a packed Batch into `writer->frame`, after the preamble if it is a segment's first. False
+ * when out of memory. */
+bool segment_writer_build_frame(struct segment_writer *writer, bool is_first, const void *batch,
+                                size_t batch_bytes);
+
 /* Writes a packed Batch as a frame at `*size_bytes` and advances that. At 0 it creates the file.
  * Returns 0 or an errno; after a failure no part of the frame is left. */
 int segment_writer_append(struct segment_writer *writer, const char *path, uint64_t *size_bytes,

@@ -29,7 +29,7 @@ static void *run(void *argument)
         uint64_t asked = drainer->flushes_asked;
         int failure = series_drain(series);
         if (is_last && !failure)
-            failure = drain_end(&series->drain, KLAP__ENDING__ENDING_STOPPED);
+            failure = series_end(series);
         series->sink.write_errno = failure;
         if (atomic_exchange(&drainer->flushes_done, asked) != asked)
             sem_post(&drainer->flushed);
@@ -60,7 +60,8 @@ int drain_thread_stop(struct drain_thread *drainer)
 {
     drainer->is_stopping = true;
     sem_post(&drainer->series->sink.wake_drain);
-    if (!worker_join(drainer->thread, STALL_LIMIT_NS))
-        return ETIMEDOUT;
-    return drainer->series->sink.write_errno;
+    if (worker_join(drainer->thread, STALL_LIMIT_NS))
+        return drainer->series->sink.write_errno;
+    pthread_detach(drainer->thread);
+    return ETIMEDOUT;
 }

@@ -3,11 +3,14 @@
 #ifndef KERNLAP_CORE_RECORDER_POLL_THREAD_H
 #define KERNLAP_CORE_RECORDER_POLL_THREAD_H
 
+#include <signal.h>
+
 #include "core/recorder/worker.h"
 
 struct poll_thread {
     pthread_t thread;
     sem_t stop;
+    sigset_t program_mask;
     bool is_running;
     int64_t poll_interval_ns, calibration_interval_ns;
 };

@@ -109,7 +109,7 @@ static int create_buffer(struct series *series, const struct trace_cursor *curso
 }
 
 /* The lock is held throughout, so that no description falls between the catalog and the buffer. */
-static void turn_on(struct series *series)
+void series_turn_on(struct series *series)
 {
     struct catalog_copy catalog;
 
@@ -143,6 +143,8 @@ enum klap_status series_open(struct series *series, const char *directory,
         .observer = &series->live,
     };
     series->max_bytes = klap_setting_number("max_size");
+    if (series->max_bytes && series->max_bytes / SEGMENTS_PER_MAX_SIZE < DEFAULT_BATCH_BYTES)
+        series->drain.batch_limit_bytes = 1 + series->max_bytes / SEGMENTS_PER_MAX_SIZE;
     describe_process(series);
     cursor.segment = (struct segment_name){series->header.pid, series->header.process_id, 0};
     /* The header comes first and names the buffer, so that no crash can orphan the buffer's file.
@@ -160,7 +162,6 @@ enum klap_status series_open(struct series *series, const char *directory,
         return klap_error_set(out_error, KLAP_NO_MEMORY,
                               "cannot make the buffer: %s; lower buffer_size", strerror(failure));
     }
-    turn_on(series);
     return KLAP_OK;
 }
 
@@ -189,6 +190,23 @@ static void remove_oldest_segments(struct series *series)
     }
 }
 
+/* The live allocations count as part of the opening. If they did not, many of them would fill each
+ * new segment at once, and push out all that was recorded. */
+static int finish_opening(struct series *series)
+{
+    bool has_more = true;
+    int failure = 0;
+
+    series->needs_opening = false;
+    for (size_t i = 0;
+         series->max_bytes && has_more && !failure && i < series->sink.buffer.chunk_count; i++)
+        failure = drain_control_batch(&series->drain, &has_more);
+    if (!failure)
+        series->opening_bytes = cursor_of(series)->size_bytes;
+    remove_oldest_segments(series);
+    return failure;
+}
+
 /* Writes the catalog, if the segment lacks any of it. A busy lock only puts that off. */
 static int write_opening(struct series *series)
 {
@@ -202,16 +220,12 @@ static int write_opening(struct series *series)
     if (!control_try_lock())
         return 0;
     bool has_copy = control_copy_catalog(&catalog);
-    if (is_new && recorder.sink == &series->sink)
+    if (is_new && !series->is_restated && recorder.sink == &series->sink)
         pause_restate();
+    series->is_restated = true;
     control_unlock();
-    series->needs_opening = false;
     int failure = has_copy ? catalog_copy_write(&catalog, &series->drain) : ENOMEM;
-    if (is_new && !failure) {
-        series->opening_bytes = cursor_of(series)->size_bytes;
-        remove_oldest_segments(series);
-    }
-    return failure;
+    return is_new && !failure ? finish_opening(series) : failure;
 }
 
 static int rotate(struct series *series)
@@ -226,13 +240,14 @@ static int rotate(struct series *series)
     series->earlier_sizes.items[series->earlier_sizes.count++] = size_bytes;
     series->opening_bytes = cursor_of(series)->size_bytes;
     series->needs_opening = true;
+    series->is_restated = false;
     return 0;
 }
 
 /* A file size limit is met with a new segment, or else with smaller batches. */
 static int work_around_size_limit(struct series *series)
 {
-    if (cursor_of(series)->size_bytes > series->opening_bytes && !control_catalog_is_behind())
+    if (!series->needs_opening && cursor_of(series)->size_bytes > series->opening_bytes)
         return rotate(series);
     if (series->drain.batch_limit_bytes == 1)
         return EFBIG;
@@ -242,7 +257,7 @@ static int work_around_size_limit(struct series *series)
 
 static bool segment_is_full(struct series *series)
 {
-    return series->max_bytes && !series->sink.is_closed &&
+    return series->max_bytes && !series->sink.is_closed && !series->needs_opening &&
            cursor_of(series)->size_bytes - series->opening_bytes >
                series->max_bytes / SEGMENTS_PER_MAX_SIZE;
 }
@@ -265,6 +280,15 @@ int series_drain(struct series *series)
             has_more = true;
         }
     }
+    return failure;
+}
+
+int series_end(struct series *series)
+{
+    int failure = drain_end(&series->drain, KLAP__ENDING__ENDING_STOPPED);
+
+    if (failure == EFBIG && rotate(series) == 0)
+        failure = drain_end(&series->drain, KLAP__ENDING__ENDING_STOPPED);
     return failure;
 }
 

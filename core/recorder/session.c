@@ -1,11 +1,12 @@
 /* Starts and stops recordings: on request, on load, at exit and in a forked child. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/sized.h"
 #include "core/config/config_file.h"
 #include "core/recorder/backends.h"
+#include "core/recorder/complaint.h"
 #include "core/recorder/control.h"
 #include "core/recorder/drain_thread.h"
 #include "core/recorder/live_config.h"
@@ -28,6 +29,22 @@ static pthread_mutex_t session_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct session *newest; /* None is ever freed; see struct sink. */
 static bool is_running;
 static atomic_bool is_unstarted_child;
+static int holder_cancel_state;
+
+/* A thread that was cancelled in one of our system calls would keep the lock for good. */
+static void lock_session(void)
+{
+    pthread_mutex_lock(&session_lock);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &holder_cancel_state);
+}
+
+static void unlock_session(void)
+{
+    int cancel_state = holder_cancel_state;
+
+    pthread_mutex_unlock(&session_lock);
+    pthread_setcancelstate(cancel_state, NULL);
+}
 
 static void turn_off(struct session *session)
 {
@@ -55,7 +72,8 @@ static enum klap_status open_session(const char *directory, struct klap_error *o
         return status;
     }
     session->older = newest;
-    newest = session;
+    newest = session; /* Before it is on, since another thread may fork at any time. */
+    series_turn_on(&session->series);
     int failure = poll_thread_start(&session->poller);
     if (!failure)
         failure = drain_thread_start(&session->drainer, &session->series);
@@ -64,7 +82,7 @@ static enum klap_status open_session(const char *directory, struct klap_error *o
         return KLAP_OK;
     poll_thread_stop(&session->poller);
     turn_off(session);
-    drain_end(&session->series.drain, KLAP__ENDING__ENDING_STOPPED);
+    series_end(&session->series);
     series_release(&session->series);
     return klap_error_set(out_error, KLAP_UNAVAILABLE, "cannot start a thread: %s",
                           strerror(failure));
@@ -125,14 +143,14 @@ enum klap_status klap_start(const struct klap_options *options, struct klap_erro
     config_init(&config);
     enum klap_status status = read_options(options, &config, out_error);
     recorder_sink();
-    pthread_mutex_lock(&session_lock);
+    lock_session();
     if (status == KLAP_OK && is_running)
         live_config_merge(&config);
     else if (status == KLAP_OK)
         status = start(&config, out_error);
     if (status == KLAP_OK)
         status = start_backends(out_error);
-    pthread_mutex_unlock(&session_lock);
+    unlock_session();
     config_clear(&config);
     return status;
 }
@@ -164,9 +182,9 @@ enum klap_status klap_stop(struct klap_error *out_error)
     KEEP_ERRNO;
 
     recorder_sink();
-    pthread_mutex_lock(&session_lock);
+    lock_session();
     enum klap_status status = stop(out_error);
-    pthread_mutex_unlock(&session_lock);
+    unlock_session();
     return status;
 }
 
@@ -176,14 +194,14 @@ enum klap_status klap_flush(struct klap_error *out_error)
     enum klap_status status;
 
     recorder_sink();
-    pthread_mutex_lock(&session_lock);
+    lock_session();
     if (is_running) {
         backends_flush();
         status = write_status(drain_thread_flush(&newest->drainer), out_error);
     } else {
         status = klap_error_set(out_error, KLAP_WRONG_STATE, "klap_flush: kernlap is not running");
     }
-    pthread_mutex_unlock(&session_lock);
+    unlock_session();
     return status;
 }
 
@@ -193,18 +211,19 @@ static void start_in_child(void)
 
     if (!is_unstarted_child)
         return;
-    pthread_mutex_lock(&session_lock);
+    lock_session();
     if (is_unstarted_child && open_session(newest->series.directory, &error) != KLAP_OK) {
         turn_off(NULL);
-        fprintf(stderr, "kernlap: not recording a forked child: %s\n", error.message);
+        complain("not recording a forked child: ", error.message);
     }
     is_unstarted_child = false;
-    pthread_mutex_unlock(&session_lock);
+    unlock_session();
 }
 
 static void after_fork_in_child(void)
 {
     pthread_mutex_init(&session_lock, NULL);
+    workers_after_fork();
     backends_after_fork();
     losses_after_fork();
     threads_after_fork();
@@ -225,14 +244,15 @@ __attribute__((constructor)) static void on_load(void)
     /* A dlopen() from a destructor makes the loader run this a second time. */
     if (atomic_flag_test_and_set(&has_run))
         return;
+    complaints_prepare();
     recorder.start_in_child = start_in_child;
     pthread_atfork(control_lock, control_unlock, after_fork_in_child);
     if (!output || !*output || klap_start(NULL, &error) == KLAP_OK)
         return;
     if (!is_running)
-        fprintf(stderr, "kernlap: not recording: %s\n", error.message);
+        complain("not recording: ", error.message);
     else if (!*klap_setting_text("run_id")) /* Or `kernlap record` says it, once for all. */
-        fprintf(stderr, "kernlap: %s\n", error.message);
+        complain("", error.message);
 }
 
 /* A destructor runs after every atexit() handler, so their work is recorded too. If exit() was
@@ -244,7 +264,9 @@ __attribute__((destructor)) static void on_exit_of_program(void)
 
     if (!worker_lock(&session_lock, EXIT_LOCK_LIMIT_NS))
         return;
-    if (is_running && control_is_free_within(EXIT_LOCK_LIMIT_NS) && stop(&error) != KLAP_OK)
-        fprintf(stderr, "kernlap: %s\n", error.message);
+    /* A child of vfork(), _Fork() or clone() gets here with its parent's session. */
+    if (is_running && newest->series.header.pid == getpid() &&
+        control_is_free_within(EXIT_LOCK_LIMIT_NS) && stop(&error) != KLAP_OK)
+        complain("", error.message);
     pthread_mutex_unlock(&session_lock);
 }

@@ -2,6 +2,10 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/base/host_clock.h"
 
@@ -14,17 +18,61 @@ static struct timespec deadline_after(clockid_t clock, int64_t limit_ns)
     return (struct timespec){deadline_ns / NS_PER_SECOND, deadline_ns % NS_PER_SECOND};
 }
 
+struct errand {
+    void *(*run)(void *);
+    void *argument;
+};
+
+/* Never above the true number, since each counts itself. */
+static atomic_uint worker_count;
+
+static void *run_counted(void *pointer)
+{
+    struct errand errand = *(struct errand *)pointer;
+
+    free(pointer);
+    worker_count++;
+    void *result = errand.run(errand.argument);
+    worker_count--;
+    return result;
+}
+
 int worker_start(pthread_t *out_thread, const char *name, void *(*run)(void *), void *argument)
 {
+    struct errand *errand = malloc(sizeof *errand);
     sigset_t all, previous;
 
+    if (!errand)
+        return ENOMEM;
+    *errand = (struct errand){run, argument};
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int failure = pthread_create(out_thread, NULL, run, argument);
+    int failure = pthread_create(out_thread, NULL, run_counted, errand);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!failure)
+    if (failure)
+        free(errand);
+    else
         pthread_setname_np(*out_thread, name);
     return failure;
+}
+
+/* It opens nothing, since the program may count on which descriptors are free. */
+bool workers_are_alone(void)
+{
+    unsigned count = worker_count;
+    struct stat tasks;
+    char letter;
+
+    /* This link goes when the main thread ends. The directory has two links of its own, and one
+     * for each thread, the main one included for as long as any other lives. */
+    return readlink("/proc/self/exe", &letter, 1) < 0 && errno == ENOENT &&
+           stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3 + count &&
+           worker_count == count;
+}
+
+void workers_after_fork(void)
+{
+    worker_count = 0;
 }
 
 bool worker_join(pthread_t thread, int64_t limit_ns)

@@ -10,6 +10,10 @@
 /* Starts it with every signal blocked, so that it never runs the program's handlers. */
 int worker_start(pthread_t *out_thread, const char *name, void *(*run)(void *), void *argument);
 
+/* Whether all of the program's own threads have ended, the main one by pthread_exit(). */
+bool workers_are_alone(void);
+void workers_after_fork(void);
+
 /* These return false if the time runs out. */
 bool worker_join(pthread_t thread, int64_t limit_ns);
 bool worker_wait(sem_t *semaphore, int64_t limit_ns);

@@ -6,6 +6,8 @@
 #include <string.h>
 
 enum { MAX_DEVICES = 1024, MAX_CLOCKS = 16384, MAX_BACKENDS = 256 };
+/* Of names, of threads and of other descriptions. The recorder has fewer names than this. */
+enum { MAX_DEFINITIONS = 1100000 };
 
 static const char *or_out_of_memory(struct timeline *timeline, const char *pooled)
 {
@@ -91,9 +93,7 @@ static const char *unique_device_name(struct timeline *timeline, const Klap__Dev
 static void define_device(struct timeline *timeline, const Klap__Device *message)
 {
     struct timeline_device *device =
-        timeline->device_list.count < MAX_DEVICES
-            ? define(timeline, &timeline->devices, message->id, sizeof *device)
-            : NULL;
+        define(timeline, &timeline->devices, message->id, sizeof *device);
 
     if (!device)
         return;
@@ -124,8 +124,7 @@ static void define_clock(struct timeline *timeline, const Klap__Clock *message)
                               message->valid_bits ? message->valid_bits : 64};
 
     if (!(spec.period_ns > 1e-6 && spec.period_ns < 1e9) ||
-        !(spec.resolution_ns >= 0 && spec.resolution_ns < 1e12) || spec.valid_bits > 64 ||
-        timeline->clock_list.count >= MAX_CLOCKS)
+        !(spec.resolution_ns >= 0 && spec.resolution_ns < 1e12) || spec.valid_bits > 64)
         return;
     struct device_clock *clock = define(timeline, &timeline->clocks, message->id, sizeof *clock);
     if (!clock)
@@ -181,26 +180,41 @@ static void put_text(struct timeline *timeline, struct id_map *map, uint64_t id,
     timeline->is_out_of_memory |= !id_map_put(map, id, (void *)describe_bytes(timeline, text));
 }
 
-/* False if this description has been read before. */
-static bool remember(struct timeline *timeline, const Klap__Record *record)
+static void remember(struct timeline *timeline, const Klap__Record *record)
 {
-    if (id_map_get(&timeline->descriptions, record->description))
-        return false;
     Klap__Record *copy = ARRAY_RESERVE(&timeline->description_list, 1) ? record_copy(record) : NULL;
     if (copy && id_map_put(&timeline->descriptions, record->description, copy)) {
         timeline->description_list.items[timeline->description_list.count++] = copy;
-        return true;
+        return;
     }
     klap__record__free_unpacked(copy, NULL);
     timeline->is_out_of_memory = true;
-    return false;
 }
 
-void describe_record(struct timeline *timeline, const Klap__Record *record)
+static bool has_room(const struct timeline *timeline, const Klap__Record *record)
 {
-    if (record->description && record->body_case != KLAP__RECORD__BODY_NAME &&
-        !remember(timeline, record))
-        return;
+    switch (record->body_case) {
+    case KLAP__RECORD__BODY_NAME:
+        return timeline->names.count < MAX_DEFINITIONS;
+    case KLAP__RECORD__BODY_THREAD:
+        return timeline->thread_names.count < MAX_DEFINITIONS;
+    case KLAP__RECORD__BODY_DEVICE:
+        return timeline->device_list.count < MAX_DEVICES;
+    case KLAP__RECORD__BODY_CLOCK:
+        return timeline->clock_list.count < MAX_CLOCKS;
+    case KLAP__RECORD__BODY_QUEUE:
+        return timeline->queues.count < MAX_DEFINITIONS;
+    case KLAP__RECORD__BODY_POOL:
+        return timeline->pools.count < MAX_DEFINITIONS;
+    case KLAP__RECORD__BODY_NOTICE:
+        return timeline->notices.count < MAX_DEFINITIONS;
+    default:
+        return true;
+    }
+}
+
+static void define_record(struct timeline *timeline, const Klap__Record *record)
+{
     switch (record->body_case) {
     case KLAP__RECORD__BODY_NAME:
         put_text(timeline, &timeline->names, record->name->id, record->name->text);
@@ -230,4 +244,19 @@ void describe_record(struct timeline *timeline, const Klap__Record *record)
     default:
         break;
     }
+}
+
+bool describe_record(struct timeline *timeline, const Klap__Record *record)
+{
+    bool is_listed = record->description && record->body_case != KLAP__RECORD__BODY_NAME;
+
+    if (is_listed && id_map_get(&timeline->descriptions, record->description))
+        return true;
+    if (!has_room(timeline, record) ||
+        (is_listed && timeline->descriptions.count >= MAX_DEFINITIONS))
+        return false;
+    if (is_listed)
+        remember(timeline, record);
+    define_record(timeline, record);
+    return true;
 }

@@ -6,7 +6,8 @@
 
 /* These set `is_out_of_memory` if they fail. */
 void describe_header(struct timeline *timeline, const Klap__Header *header);
-void describe_record(struct timeline *timeline, const Klap__Record *record);
+/* False if the record is past a limit, and so left out. */
+bool describe_record(struct timeline *timeline, const Klap__Record *record);
 
 const char *describe_bytes(struct timeline *timeline, ProtobufCBinaryData bytes);
 

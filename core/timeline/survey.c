@@ -83,7 +83,6 @@ static int64_t recorded_until(const struct timeline *timeline, int64_t time_ns)
 
 static void survey_record(struct timeline *timeline, const Klap__Record *record)
 {
-    describe_record(timeline, record);
     if (!record->description)
         note_ticks(timeline, record->host_ticks);
     if (record->body_case == KLAP__RECORD__BODY_CALIBRATION) {
@@ -97,6 +96,22 @@ static void survey_record(struct timeline *timeline, const Klap__Record *record)
         timeline->recording_since_ns =
             record->state_change->state == KLAP_RECORDING ? time_ns : KLAP_NONE;
     }
+}
+
+static void survey_records(struct timeline *timeline, const Klap__Batch *batch)
+{
+    uint64_t left_out = 0;
+
+    for (size_t i = 0; i < batch->n_records; i++) {
+        left_out += !describe_record(timeline, batch->records[i]);
+        survey_record(timeline, batch->records[i]);
+    }
+    if (left_out)
+        timeline->is_out_of_memory |=
+            timeline_add_loss(timeline, "descriptions",
+                              "a process may have 1024 devices, 16384 clocks, and 1100000 names, "
+                              "threads or other descriptions",
+                              left_out) != KLAP_OK;
 }
 
 static void survey_losses(struct timeline *timeline, const Klap__Batch *batch)
@@ -155,8 +170,7 @@ enum klap_status timeline_survey(struct timeline *timeline, const Klap__Batch *b
         add_host_sample(timeline, batch->header->start_sample);
     }
     add_host_sample(timeline, batch->host_sample);
-    for (size_t i = 0; i < batch->n_records; i++)
-        survey_record(timeline, batch->records[i]);
+    survey_records(timeline, batch);
     survey_tasks(timeline, batch);
     survey_losses(timeline, batch);
     survey_ending(timeline, batch);
