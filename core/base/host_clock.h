@@ -45,14 +45,19 @@ static inline void host_cycles_fence(void)
 #endif
 }
 
-/* Reads the counter in program order. */
+/* May run early, which is safe for the start of a bracket. It cannot run after a later clock read,
+ * system call or store, since those wait for the instructions before them. */
+static inline uint64_t host_counter_read_early(enum host_counter counter)
+{
+    return counter == HOST_COUNTER_CYCLES ? host_cycles()
+                                          : (uint64_t)host_clock_ns(CLOCK_MONOTONIC_RAW);
+}
+
+/* Waits for earlier instructions first, so it can end a bracket too. */
 static inline uint64_t host_counter_read(enum host_counter counter)
 {
     host_cycles_fence();
-    uint64_t ticks = counter == HOST_COUNTER_CYCLES ? host_cycles()
-                                                    : (uint64_t)host_clock_ns(CLOCK_MONOTONIC_RAW);
-    host_cycles_fence();
-    return ticks;
+    return host_counter_read_early(counter);
 }
 
 Klap__HostSample host_counter_sample(enum host_counter counter);

@@ -148,6 +148,16 @@ HOT bool is_on_fast_path(const struct thread *thread)
     return thread->fast_gate == __atomic_load_n(&klap_gate, __ATOMIC_RELAXED);
 }
 
+HOT uint64_t span_head_word(uint16_t size, uint32_t operation)
+{
+    union {
+        struct entry_head head;
+        uint64_t word;
+    } fixed = {{ENTRY_SPAN, size, 0}}, unit = {{0, 0, 1}};
+
+    return fixed.word + unit.word * operation;
+}
+
 /* Returns false, having done nothing, if the span needs the slow path. */
 HOT bool begin_quickly(uint32_t flagged_kind, klap_name name, int64_t value)
 {
@@ -163,8 +173,10 @@ HOT bool begin_quickly(uint32_t flagged_kind, klap_name name, int64_t value)
     if (!LIKELY(entry))
         return false;
     struct span_entry *span = &thread->stack[thread->depth++];
-    span->head = entry->head =
-        (struct entry_head){ENTRY_SPAN, size, name << OPERATION_NAME_SHIFT | flagged_kind};
+    /* As one word: copying a head that was just stored in parts would stall. */
+    uint64_t head = span_head_word(size, name << OPERATION_NAME_SHIFT | flagged_kind);
+    memcpy(&entry->head, &head, sizeof head);
+    memcpy(&span->head, &head, sizeof head);
     if (flagged_kind & OPERATION_HAS_VALUE)
         span->value = entry->value = value;
     span->ticks = entry->ticks = host_cycles();

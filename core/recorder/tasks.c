@@ -36,6 +36,16 @@ static bool has_task_type(const struct klap_launch *launch)
     return task_type(launch) >= KLAP_EVENT_GPU_TASK && task_type(launch) <= KLAP_EVENT_TPU_TASK;
 }
 
+/* The drain read these lines last, on another core. They arrive while the driver works. */
+static void prefetch_room(const struct thread *thread)
+{
+    enum { CACHE_LINE_BYTES = 64, AHEAD_BYTES = sizeof(struct launch_row) + 2 * CACHE_LINE_BYTES };
+    const char *room = chunk_room(thread->chunk, AHEAD_BYTES);
+
+    for (size_t offset = 0; room && offset < AHEAD_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(room + offset, 1);
+}
+
 bool klap_launch_begin(struct klap_launch *launch)
 {
     struct thread *thread = recorder_is_recording() && recorder.records_tasks ? thread_get() : NULL;
@@ -51,8 +61,9 @@ bool klap_launch_begin(struct klap_launch *launch)
     if (!recorder_allows_event(task_type(launch)) || !recorder_allows_model(launch->context.model))
         return false;
     launch->id = next_task_id(thread);
+    prefetch_room(thread);
     if (!launch->end_host_ticks || !launch->start_host_ticks)
-        launch->start_host_ticks = recorder_ticks();
+        launch->start_host_ticks = host_counter_read_early(recorder.counter);
     return true;
 }
 

@@ -60,8 +60,8 @@ KLAP_API klap_queue klap_queue_register(const struct klap_queue_info *info);
 
 /* ---- Calibration ---- */
 
-/* The host's time, in the unit of every `host_ticks`. It is ordered after earlier instructions and
- * before later ones, so two readings bracket what lies between them. Never 0. */
+/* The host's time, in the unit of every `host_ticks`. It waits for earlier instructions, so two
+ * readings bracket a call into a driver. Never 0. */
 KLAP_API uint64_t klap_host_ticks(void);
 
 enum klap_sample_source {
