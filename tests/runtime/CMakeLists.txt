@@ -1,0 +1,3 @@
+kernlap_add_test_program(runtime_reporter kernlap)
+kernlap_add_test_program(runtime_npu_workload simnpu kernlap)
+kernlap_add_tests(simnpu)
