@@ -79,7 +79,7 @@ def test_each_type_of_call_has_its_own_name_level_and_flags(trace):
 def test_names_stay_text_and_the_programs_output_is_its_own(trace):
     assert report(trace, "awkward_names").stdout == "the program's own output\n"
     (row,) = msprof(trace)["op_summary"]
-    assert row["Op Name"] == "'=a \"b\",[c]\n%\ufffd\u00e9"
+    assert row["Op Name"] == '\'=a "b",[c]\n%\ufffd\u00e9'
     (dump,) = ge(trace)
     (node,) = (node for node, event, _, _ in dump if event == "OpExecute")
     assert unquote_to_bytes(node) == b'my model/=a "b",[c]\n%\xff\xc3\xa9'

@@ -53,7 +53,14 @@ def test_operators_and_plans_agree_with_the_demo(demo):
     rows = [row for row in msprof(demo)["op_summary"] if row["Op Name"] == "conv2"]
     columns = "OP Type", "Task Type", "Input Shapes", "Input Formats", "Output Shapes", "Context ID"
     assert set(pick(rows, *columns)) == {
-        ("conv3x3", "TENSOR_CORE", "1,8,16,16;16,8,3,3;16", "NCHW;OIHW;O", "1,16,16,16", "0,1,2,3,4,5,6,7")
+        (
+            "conv3x3",
+            "TENSOR_CORE",
+            "1,8,16,16;16,8,3,3;16",
+            "NCHW;OIHW;O",
+            "1,16,16,16",
+            "0,1,2,3,4,5,6,7",
+        )
     }
 
 
@@ -71,7 +78,9 @@ def test_statistics_sum_the_summary(demo):
 
 def test_both_exports_are_on_one_clock(demo):
     (dump,) = ge(demo)
-    launches = sorted(start for node, event, start, _ in dump if (node, event) == ("cnn/conv1", "simnpu_launch"))
+    launches = sorted(
+        start for node, event, start, _ in dump if (node, event) == ("cnn/conv1", "simnpu_launch")
+    )
     rows = [row for row in msprof(demo)["op_summary"] if row["Op Name"] == "conv1"]
     tasks = [t for t in view(demo, "tasks") if (t["node"], t["kind"]) == ("conv1", "kernel")]
     assert len(tasks) == STEPS
@@ -124,9 +133,16 @@ def test_iterations_come_from_markers_and_collectives(trace):
         [end2 - fp2, bp2 - fp2, end2 - bp2],
     ]
     assert pick(view(trace, "iterations"), "iteration", "gap_ns") == [(1, None), (2, fp2 - end1)]
-    reduces = [t["end_ns"] - t["start_ns"] for t in view(trace, "tasks") if t["kind"] == "collective"]
-    assert [nanoseconds(row["Reduce Duration(us)"]) for row in rows] == [sum(reduces[:2]), sum(reduces[2:4])]
-    assert ("CollectiveLaunch", 5, True) in pick(view(trace, "api_calls"), "name", "count", "is_collective")
+    reduces = [
+        t["end_ns"] - t["start_ns"] for t in view(trace, "tasks") if t["kind"] == "collective"
+    ]
+    assert [nanoseconds(row["Reduce Duration(us)"]) for row in rows] == [
+        sum(reduces[:2]),
+        sum(reduces[2:4]),
+    ]
+    assert ("CollectiveLaunch", 5, True) in pick(
+        view(trace, "api_calls"), "name", "count", "is_collective"
+    )
 
 
 def test_no_iteration_or_gap_is_made_up_across_a_pause(trace):
