@@ -86,12 +86,13 @@ static enum klap_status apply(struct parser *parser, const char *place, const ch
 static int on_entry(void *user, const char *section, const char *key, const char *cut_value)
 {
     struct parser *parser = user;
-    char place[512];
+    char place[512], trimmed[256];
 
     (void)section;
     (void)cut_value;
     snprintf(place, sizeof place, "%.480s:%d", parser->path, parser->line);
-    parser->status = apply(parser, place, key);
+    snprintf(trimmed, sizeof trimmed, "%s", key);
+    parser->status = apply(parser, place, value_trim(trimmed));
     return 1;
 }
 

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SPACES " \t\r\n"
+/* Comes with text that is pasted from a web page, and looks like any space. */
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 struct unit {
     const char *suffix;
@@ -24,13 +25,29 @@ static const struct unit time_units[] = {{"ns", 1},     {"µs", 1e3},   {"μs", 
 static const char *const words_for_on[] = {"on", "yes", "true", "1", NULL};
 static const char *const words_for_off[] = {"off", "no", "false", "0", NULL};
 
+/* The length of the white space character at `text`, or 0. */
+static size_t space_at(const char *text)
+{
+    if (strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+        return strlen(NO_BREAK_SPACE);
+    return *text && strchr(" \t\r\n", *text);
+}
+
+static char *skip_spaces(char *text)
+{
+    while (space_at(text))
+        text += space_at(text);
+    return text;
+}
+
 char *value_trim(char *text)
 {
-    text += strspn(text, SPACES);
-    size_t length = strlen(text);
-    while (length && strchr(SPACES, text[length - 1]))
-        text[--length] = '\0';
-    return text;
+    char *start = skip_spaces(text), *end = start;
+
+    for (char *at = start; *at; at = skip_spaces(at))
+        end = ++at;
+    *end = '\0';
+    return start;
 }
 
 char *value_next_item(char **list)
@@ -99,7 +116,7 @@ static bool parse_quantity(const char *text, const struct unit *units, double ba
 
     if (suffix == text)
         return false;
-    suffix += strspn(suffix, SPACES);
+    suffix = skip_spaces(suffix);
     if (!*suffix)
         scale = amount == 0 ? 1 : bare_scale;
     for (; units->suffix; units++)
