@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/call_sites.h"
+#include "analysis/import/mediapipe.h"
 #include "analysis/trace_files.h"
 #include "core/format/rows.h"
 #include "core/format/segment_reader.h"
@@ -13,11 +15,13 @@ struct recorded_process {
     struct segment_file *segments;
     size_t segment_count;
     ARRAY(uint64_t) refused_frames; /* Counted from 0 across segments, rising. */
+    const struct batches *imported; /* Instead of segments, or NULL. */
 };
 
 struct trace {
     struct string_pool strings;
     struct trace_files files;
+    struct mediapipe_import import;
     ARRAY(struct recorded_process) processes;
 };
 
@@ -116,7 +120,26 @@ static enum klap_status survey_process(struct recorded_process *process,
     for (size_t i = 0; i < process->segment_count && status == KLAP_OK; i++)
         status = survey_segment(&survey, &process->segments[i], out_error);
     note_losses(&survey, recovery, recovery_error.message);
+    call_sites_resolve(process->timeline);
     return status;
+}
+
+static enum klap_status survey_import(struct trace *trace, struct klap_error *out_error)
+{
+    const struct batches *batches = &trace->import.batches;
+    enum klap_status status = mediapipe_import_finish(&trace->import, out_error);
+
+    if (status != KLAP_OK || !batches->list.count)
+        return status;
+    struct recorded_process process = {timeline_create(&trace->strings), .imported = batches};
+    if (!process.timeline || !ARRAY_PUSH(&trace->processes, process)) {
+        timeline_destroy(process.timeline);
+        return out_of_memory(out_error);
+    }
+    for (size_t i = 0; i < batches->list.count; i++)
+        if (timeline_survey(process.timeline, batches->list.items[i]) != KLAP_OK)
+            return out_of_memory(out_error);
+    return KLAP_OK;
 }
 
 static int compare_processes(const void *left, const void *right)
@@ -160,7 +183,7 @@ static void align_hosts(struct trace *trace)
 
 static enum klap_status survey_all(struct trace *trace, struct klap_error *out_error)
 {
-    enum klap_status status = KLAP_OK;
+    enum klap_status status = survey_import(trace, out_error);
 
     for (size_t first = 0; status == KLAP_OK && first < trace->files.segments.count;) {
         if (!ARRAY_RESERVE(&trace->processes, 1))
@@ -192,7 +215,9 @@ enum klap_status trace_open(const char *const *paths, size_t path_count, struct 
     if (!trace)
         return out_of_memory(out_error);
     for (size_t i = 0; i < path_count && status == KLAP_OK; i++)
-        status = trace_files_add(&trace->files, paths[i], out_error);
+        status = mediapipe_import_wants(paths[i])
+                     ? mediapipe_import_add_path(&trace->import, paths[i], out_error)
+                     : trace_files_add(&trace->files, paths[i], out_error);
     if (status == KLAP_OK)
         status = survey_all(trace, out_error);
     if (status == KLAP_OK)
@@ -212,6 +237,7 @@ void trace_close(struct trace *trace)
     }
     free(trace->processes.items);
     trace_files_free(&trace->files);
+    mediapipe_import_free(&trace->import);
     string_pool_clear(&trace->strings);
     free(trace);
 }
@@ -234,6 +260,9 @@ static enum klap_status play_process(const struct recorded_process *process,
     uint64_t frame = 0;
     size_t refused = 0;
 
+    for (size_t i = 0; process->imported && i < process->imported->list.count; i++)
+        if (playback_feed(playback, process->imported->list.items[i]) != KLAP_OK)
+            return out_of_memory(out_error);
     for (size_t i = 0; i < process->segment_count && status == KLAP_OK; i++) {
         const struct segment_file *file = &process->segments[i];
         struct segment_reader *reader = NULL;

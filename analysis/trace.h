@@ -6,7 +6,7 @@
 
 struct trace;
 
-/* Opens trace directories or single segments as one trace. It first saves what crashed processes
+/* Opens trace directories, single segments and MediaPipe's files as one trace. It first saves what crashed processes
  * left in their buffers, then surveys every frame. Damage is no error: it shows among the losses.
  * A directory that `kernlap record` made, but in which nothing was recorded, has no processes. */
 enum klap_status trace_open(const char *const *paths, size_t path_count, struct trace **out_trace,

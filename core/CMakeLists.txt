@@ -19,5 +19,4 @@ set_target_properties(kernlap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # nodelete: our threads and thread destructors outlive a dlclose().
 target_link_options(kernlap PRIVATE LINKER:-z,nodelete)
 
-install(TARGETS kernlap LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/kernlap DESTINATION include)

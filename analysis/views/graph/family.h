@@ -5,4 +5,7 @@
 
 extern const struct view_family graph_views;
 
+extern const struct view frames_view;
+extern const struct view calculators_view;
+
 #endif

@@ -1,0 +1,182 @@
+/* A frame is what a graph does for one input timestamp. A node's part in it runs from the start of
+ * its first Process call to the end of that call, or of the device work that the node launched.
+ * Later calls are left out: they come by a back edge, when the frame is done. */
+#include <string.h>
+
+#include "analysis/base/sorter.h"
+#include "analysis/views/graph/family.h"
+#include "core/profile/graph_event.h"
+
+struct row {
+    const char *model, *slowest_node, *last_node;
+    int64_t pid, graph, input_timestamp, start_ns, end_ns, latency_ns, slowest_ns;
+    double slowest_share;
+    bool is_whole;
+};
+
+static const struct column columns[] = {
+    DETAIL(INTEGER, pid),
+    DETAIL(INTEGER, graph),
+    COLUMN(TEXT, model),
+    COLUMN(INTEGER, input_timestamp),
+    DETAIL(TIME, start_ns),
+    DETAIL(TIME, end_ns),
+    COLUMN(DURATION, latency_ns),
+    COLUMN(TEXT, slowest_node),
+    COLUMN(DURATION, slowest_ns),
+    DETAIL(SHARE, slowest_share),
+    DETAIL(TEXT, last_node),
+    DETAIL(FLAG, is_whole),
+};
+
+/* What is known of a node's part in a frame. */
+struct part {
+    int64_t graph, input_timestamp;
+    const char *node, *model; /* No node: the packet was fed into the graph. */
+    int64_t start_ns, finish_ns, device_end_ns;
+    bool lacks_device_time;
+};
+
+struct state {
+    struct sorter *parts; /* Of the current process. */
+};
+
+static int compare_frames(const struct part *a, const struct part *b)
+{
+    return a->graph != b->graph ? COMPARE(a->graph, b->graph)
+                                : COMPARE(a->input_timestamp, b->input_timestamp);
+}
+
+static int compare_parts(const void *left, const void *right, void *user)
+{
+    const struct part *a = left, *b = right;
+    int order = compare_frames(a, b);
+
+    (void)user;
+    return order || a->node == b->node ? order
+                                       : strcmp(a->node ? a->node : "", b->node ? b->node : "");
+}
+
+static void add(struct view_run *run, const struct timeline_context *context, struct part part)
+{
+    struct state *state = run->state;
+
+    if (!context->graph || !timestamp_is_ordinary(context->input_timestamp))
+        return;
+    if (!state->parts)
+        state->parts = sorter_create(
+            &(struct sorter_options){.record_bytes = sizeof part, .compare = compare_parts});
+    part.graph = context->graph;
+    part.input_timestamp = context->input_timestamp;
+    part.node = context->node;
+    part.model = context->model;
+    if (view_check(run, state->parts != NULL))
+        sorter_add(state->parts, &part);
+}
+
+static void on_event(struct view_run *run, const struct timeline_event *event)
+{
+    bool is_task = event->type >= KLAP_EVENT_GPU_TASK && event->type <= KLAP_EVENT_TPU_TASK;
+    struct part part = {.start_ns = KLAP_NONE, .finish_ns = KLAP_NONE, .device_end_ns = KLAP_NONE};
+
+    if (event->type == KLAP_EVENT_PROCESS)
+        *(event->is_finish ? &part.finish_ns : &part.start_ns) = event->time_ns;
+    else if (is_task && event->is_finish)
+        part.device_end_ns = event->time_ns;
+    else
+        return;
+    add(run, &event->context, part);
+}
+
+static void on_task(struct view_run *run, const struct timeline_task *task)
+{
+    add(run, &task->context,
+        (struct part){.start_ns = KLAP_NONE,
+                      .finish_ns = KLAP_NONE,
+                      .device_end_ns = task->end_ns,
+                      .lacks_device_time = task->status != TASK_OK});
+}
+
+/* Joins `first` with what follows of its node. Returns the first of the next, or NULL. */
+static const struct part *join_part(struct sorter *parts, const struct part *first,
+                                    struct part *out_part)
+{
+    const struct part *next;
+
+    *out_part = *first;
+    while ((next = sorter_next(parts)) && compare_parts(out_part, next, NULL) == 0) {
+        out_part->start_ns = amount_min(out_part->start_ns, next->start_ns);
+        out_part->finish_ns = amount_min(out_part->finish_ns, next->finish_ns);
+        out_part->device_end_ns = amount_max(out_part->device_end_ns, next->device_end_ns);
+        out_part->lacks_device_time |= next->lacks_device_time;
+    }
+    return next;
+}
+
+static void add_to_frame(struct row *row, const struct part *part)
+{
+    int64_t end_ns = amount_max(part->finish_ns, part->device_end_ns);
+    int64_t taken_ns = elapsed_ns(part->start_ns, end_ns);
+    int64_t last_ns = amount_max(part->start_ns, end_ns);
+
+    row->start_ns = amount_min(row->start_ns, amount_min(part->start_ns, part->finish_ns));
+    if (last_ns > row->end_ns) {
+        row->end_ns = last_ns;
+        row->last_node = part->node;
+    }
+    if (taken_ns > row->slowest_ns) {
+        row->slowest_ns = taken_ns;
+        row->slowest_node = part->node;
+    }
+    if (part->lacks_device_time ||
+        (part->node && (part->start_ns == KLAP_NONE) != (part->finish_ns == KLAP_NONE)))
+        row->is_whole = false;
+}
+
+static void release(struct view_run *run)
+{
+    struct state *state = run->state;
+
+    sorter_destroy(state->parts);
+    state->parts = NULL;
+}
+
+static void on_process_end(struct view_run *run, const struct timeline_process *process)
+{
+    struct sorter *parts = ((struct state *)run->state)->parts;
+
+    if (!parts)
+        return;
+    for (const struct part *next = sorter_next(parts); next;) {
+        struct part part = *next;
+        struct row row = {.model = part.model,
+                          .pid = process->pid,
+                          .graph = part.graph,
+                          .input_timestamp = part.input_timestamp,
+                          .start_ns = KLAP_NONE,
+                          .end_ns = KLAP_NONE,
+                          .slowest_ns = KLAP_NONE,
+                          .is_whole = true};
+
+        while (next && compare_frames(&part, next) == 0) {
+            next = join_part(parts, next, &part);
+            add_to_frame(&row, &part);
+        }
+        row.latency_ns = elapsed_ns(row.start_ns, row.end_ns);
+        row.slowest_share = amount_share(row.slowest_ns, row.latency_ns);
+        if (row.start_ns != KLAP_NONE)
+            view_emit(run, &row);
+    }
+    view_check(run, sorter_status(parts, NULL) == KLAP_OK);
+    release(run);
+}
+
+const struct view frames_view = {
+    .schema = SCHEMA("frames", "pid,graph,input_timestamp"),
+    .purpose = "each frame's latency through a graph, and the node that took most of it",
+    .state_bytes = sizeof(struct state),
+    .on_task = on_task,
+    .on_event = on_event,
+    .on_process_end = on_process_end,
+    .release = release,
+};
