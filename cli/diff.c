@@ -62,8 +62,8 @@ static int choose_measures(char *list, struct request *request)
         while (i < MEASURE_COUNT && strcmp(name, diff_measure_name((enum measure)i)) != 0)
             i++;
         if (i == MEASURE_COUNT)
-            return cli_usage_error(
-                "diff", "unknown measure \"%s\"; the measures are " MEASURE_NAMES, name);
+            return cli_usage_error("diff",
+                                   "unknown measure \"%s\"; the measures are " MEASURE_NAMES, name);
         request->options.skips[i] = false;
     }
     return CONTINUE;

@@ -13,7 +13,7 @@ struct row {
     const char *measure, *model, *name, *per, *verdict;
     int64_t before_ns, after_ns, before_bytes, after_bytes, before_samples, after_samples;
     int64_t before_low_ns, before_high_ns, after_low_ns, after_high_ns;
-    double change, noise;
+    double change, margin, noise;
 };
 
 static const struct column columns[] = {
@@ -23,6 +23,7 @@ static const struct column columns[] = {
     COLUMN(TEXT, per),
     COLUMN(TEXT, verdict),
     COLUMN(SHARE, change),
+    COLUMN(SHARE, margin),
     COLUMN(SHARE, noise),
     COLUMN(DURATION, before_ns),
     COLUMN(DURATION, after_ns),
@@ -87,6 +88,15 @@ static void measure_spread(const struct sketch *sketch, int64_t *out_low_ns, int
     *out_high_ns = sketch_percentile(sketch, 50 + reach);
 }
 
+/* Two standard errors of the median, found from those of its rank. */
+static double median_margin_ns(const struct sketch *sketch)
+{
+    double reach = fmin(50, 100 / sqrt((double)sketch->count));
+
+    return (double)(sketch_percentile(sketch, 50 + reach) - sketch_percentile(sketch, 50 - reach)) /
+           2;
+}
+
 /* A sum over a step also shows a kernel that runs more often, and has one size of it, not a mix. */
 static bool has_step_sums(const struct series *series)
 {
@@ -116,8 +126,11 @@ static int64_t fill_times(struct row *row, const struct pair *pair, bool has_los
     row->after_samples = pair->after ? after->count : KLAP_NONE;
     measure_spread(before, &row->before_low_ns, &row->before_high_ns);
     measure_spread(after, &row->after_low_ns, &row->after_high_ns);
-    if (!pair->before || !pair->after || amount_min(before->count, after->count) < DIFF_LEAST_SAMPLES)
+    if (!pair->before || !pair->after ||
+        amount_min(before->count, after->count) < DIFF_LEAST_SAMPLES)
         return KLAP_NONE;
+
+    row->margin = hypot(median_margin_ns(before), median_margin_ns(after)) / (double)row->before_ns;
 
     /* The change at which the two spreads would just touch. */
     int64_t noise_ns =
@@ -125,7 +138,8 @@ static int64_t fill_times(struct row *row, const struct pair *pair, bool has_los
             ? amount_sum(row->before_high_ns - row->before_ns, row->after_ns - row->after_low_ns)
             : amount_sum(row->before_ns - row->before_low_ns, row->after_high_ns - row->after_ns);
     noise_ns = amount_max(noise_ns, (int64_t)(SKETCH_NOISE * (double)row->before_ns));
-    return amount_max(noise_ns, amount_max(pair->before->resolution_ns, pair->after->resolution_ns));
+    return amount_max(noise_ns,
+                      amount_max(pair->before->resolution_ns, pair->after->resolution_ns));
 }
 
 static int64_t fill_peaks(struct row *row, const struct pair *pair)
@@ -136,17 +150,15 @@ static int64_t fill_peaks(struct row *row, const struct pair *pair)
     return row->before_bytes == KLAP_NONE || row->after_bytes == KLAP_NONE ? KLAP_NONE : 0;
 }
 
-static enum diff_verdict verdict_of(int64_t before, int64_t after, int64_t noise, double threshold)
+/* A change that is absent, as one from 0 is, is above any threshold. */
+static enum diff_verdict verdict_of(const struct row *row, int64_t growth, int64_t noise,
+                                    double threshold)
 {
-    if (noise == KLAP_NONE)
-        return DIFF_UNKNOWN;
-
-    int64_t distance = after > before ? after - before : before - after;
-    if (distance == 0 || (before > 0 && (double)distance / (double)before <= threshold))
+    if (growth == 0 || fabs(row->change) <= threshold)
         return DIFF_UNCHANGED;
-    if (distance <= noise)
+    if (llabs(growth) <= noise || fabs(row->change) - row->margin <= threshold)
         return DIFF_NOISY;
-    return after > before ? DIFF_REGRESSION : DIFF_IMPROVEMENT;
+    return growth > 0 ? DIFF_REGRESSION : DIFF_IMPROVEMENT;
 }
 
 static struct judged_row judge(const struct pair *pair, bool has_losses, double threshold)
@@ -160,20 +172,22 @@ static struct judged_row judge(const struct pair *pair, bool has_losses, double 
     row->before_ns = row->before_low_ns = row->before_high_ns = row->before_samples = KLAP_NONE;
     row->after_ns = row->after_low_ns = row->after_high_ns = row->after_samples = KLAP_NONE;
     row->before_bytes = row->after_bytes = KLAP_NONE;
+    row->margin = NAN;
 
     int64_t noise = judged.measure == MEASURE_MEMORY ? fill_peaks(row, pair)
                                                      : fill_times(row, pair, has_losses);
     int64_t before = amount_max(row->before_ns, row->before_bytes);
     int64_t after = amount_max(row->after_ns, row->after_bytes);
-    row->change = before == KLAP_NONE || after == KLAP_NONE ? NAN
-                                                            : amount_share(after - before, before);
+    row->change =
+        before == KLAP_NONE || after == KLAP_NONE ? NAN : amount_share(after - before, before);
     row->noise = judged.measure == MEASURE_MEMORY ? NAN : amount_share(noise, before);
-    judged.verdict = !pair->before  ? DIFF_NEW
-                     : !pair->after ? DIFF_VANISHED
-                                    : verdict_of(before, after, noise, threshold);
+    judged.verdict = !pair->before        ? DIFF_NEW
+                     : !pair->after       ? DIFF_VANISHED
+                     : noise == KLAP_NONE ? DIFF_UNKNOWN
+                                          : verdict_of(row, after - before, noise, threshold);
     row->verdict = diff_verdict_name(judged.verdict);
-    judged.weight = judged.verdict <= DIFF_IMPROVEMENT ? llabs(after - before)
-                                                       : amount_max(before, after);
+    judged.weight =
+        judged.verdict <= DIFF_IMPROVEMENT ? llabs(after - before) : amount_max(before, after);
     return judged;
 }
 

@@ -4,7 +4,7 @@
 
 #include "analysis/render/text_table.h"
 
-#define TIME_COLUMNS "verdict,model,name,per,before_ns,after_ns,change,noise"
+#define TIME_COLUMNS "verdict,model,name,per,before_ns,after_ns,change,margin,noise"
 
 enum { OTHER_ROWS = 5 };
 
@@ -29,8 +29,10 @@ static void write_outcome(struct page *page, const struct diff *diff, double thr
     if (*tally)
         page_say(page, STYLE_PLAIN, "Rows: %s.", tally);
     if (diff->counts[DIFF_NOISY])
-        page_say(page, STYLE_FAINT, "noisy: above %g%%, but within the spread of the samples.",
-                 threshold * 100);
+        page_say(
+            page, STYLE_FAINT,
+            "noisy: above %g%%, but not by more than the margin of error, or within the noise.",
+            threshold * 100);
     if (diff->counts[DIFF_UNKNOWN])
         page_say(page, STYLE_FAINT,
                  "unknown: fewer than %d timed samples after the first, or lost memory records.",

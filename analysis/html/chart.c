@@ -42,7 +42,8 @@ void chart_put(struct page *page, const char *kind, const char *title, json_t *d
         fprintf(page->out, "<section class=\"%s\" data-kind=\"%s\" data-chart='", kind, kind);
         html_put_escaped(page->out, text, "<&'");
         fprintf(page->out,
-                "'><h2>%s</h2><noscript>This chart needs JavaScript.</noscript></section>\n", title);
+                "'><h2>%s</h2><noscript>This chart needs JavaScript.</noscript></section>\n",
+                title);
     }
     free(text);
     json_decref(data);

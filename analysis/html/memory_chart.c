@@ -102,7 +102,8 @@ void memory_chart_end(struct memory_chart *chart)
         return;
 
     json_t *lines = json_array();
-    for (size_t i = 0; i < CHART_SERIES_LIMIT && (series = largest_uncharted(&chart->series)); i++) {
+    for (size_t i = 0; i < CHART_SERIES_LIMIT && (series = largest_uncharted(&chart->series));
+         i++) {
         series->is_charted = true;
         left_out_count--;
         chart_append(chart->page, lines, line_of(chart->page, series));

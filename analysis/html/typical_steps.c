@@ -49,14 +49,13 @@ void typical_steps_add_span(struct typical_steps *steps, const struct timeline_s
         if (span->process->pid != step->series->pid ||
             !belongs(step->series, &span->context, span->start_ns) || !has_room(step, step->spans))
             continue;
-        chart_append(
-            steps->page, step->spans,
-            json_pack("{so ss? so so so so}", "name", chart_text(span->name), "kind",
-                      span->kind == KLAP_SPAN_WAIT ? "wait" : span_kind_name(span->kind), "tid",
-                      chart_amount(span->tid), "thread",
-                      chart_text(timeline_thread_name(span->process->timeline, span->tid)), "start",
-                      chart_time(span->start_ns, origin_ns), "end",
-                      chart_time(span->end_ns, origin_ns)));
+        chart_append(steps->page, step->spans,
+                     json_pack("{so ss? so so so so}", "name", chart_text(span->name), "kind",
+                               span->kind == KLAP_SPAN_WAIT ? "wait" : span_kind_name(span->kind),
+                               "tid", chart_amount(span->tid), "thread",
+                               chart_text(timeline_thread_name(span->process->timeline, span->tid)),
+                               "start", chart_time(span->start_ns, origin_ns), "end",
+                               chart_time(span->end_ns, origin_ns)));
     }
 }
 

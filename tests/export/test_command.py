@@ -76,7 +76,7 @@ def test_a_bad_trace_leaves_the_earlier_output(tmp_path):
     assert sorted(tmp_path.iterdir()) == [junk, output]
 
 
-@pytest.mark.parametrize("format", ["perfetto", "chrome", "hta"])
+@pytest.mark.parametrize("format", ["perfetto", "chrome", "hta", "sqlite"])
 def test_an_unwritable_output_is_named(trace, tmp_path, format):
     write_ranks(trace, 20)
     for path in tmp_path / "missing" / "out", "/dev/full":
