@@ -19,7 +19,6 @@ struct site {
 };
 
 struct walk {
-    uint64_t unload_count;
     unsigned frames;
     klap_name name;
 };
@@ -51,34 +50,27 @@ static klap_name describe_as(const char *label, const struct module *module, uin
 static struct site learn(uintptr_t address)
 {
     struct module module;
-    /* Without the lock: the loader has its own, and a holder of that may be waiting for ours. */
-    bool is_known = module_find(address, &module);
-    struct site site = {.is_passed_over = is_known && module.is_between_program_and_device};
 
-    control_lock();
-    if (is_known && !site.is_passed_over) {
-        site.name = describe_as(basename(module.path), &module, address - module.bias);
-        if (!site.name)
-            site.name = describe_as(module.path, &module, address - module.bias);
-    }
-    struct site *cached = id_map_obtain(&sites_by_address, address, sizeof *cached);
-    if (cached)
-        *cached = site;
-    control_unlock();
-    return site;
+    if (!module_find(address, &module))
+        return (struct site){0};
+    if (module.is_between_program_and_device)
+        return (struct site){.is_passed_over = true};
+    klap_name name = describe_as(basename(module.path), &module, address - module.bias);
+    return (struct site){.name =
+                             name ? name : describe_as(module.path, &module, address - module.bias)};
 }
 
-static struct site site_at(uintptr_t address, uint64_t unload_count)
+static struct site site_at(uintptr_t address)
 {
-    control_lock();
-    if (unload_count > cached_unload_count) {
-        id_map_clear(&sites_by_address, free);
-        cached_unload_count = unload_count;
-    }
-    const struct site *cached = id_map_get(&sites_by_address, address);
-    struct site site = cached ? *cached : (struct site){0};
-    control_unlock();
-    return cached ? site : learn(address);
+    struct site *cached = id_map_get(&sites_by_address, address);
+
+    if (cached)
+        return *cached;
+    struct site site = learn(address);
+    cached = id_map_obtain(&sites_by_address, address, sizeof *cached);
+    if (cached)
+        *cached = site;
+    return site;
 }
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *user)
@@ -89,7 +81,7 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *user)
     if (!return_address || ++walk->frames > MAX_FRAMES)
         return _URC_END_OF_STACK;
     /* One byte back is inside the call, and so inside its function even if the call is last. */
-    struct site site = site_at(return_address - 1, walk->unload_count);
+    struct site site = site_at(return_address - 1);
     walk->name = site.name;
     return site.is_passed_over ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
@@ -97,9 +89,16 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *user)
 klap_name call_site_find(void)
 {
     KEEP_ERRNO;
-    struct walk walk = {.unload_count = modules_unload_count()};
+    struct walk walk = {0};
 
+    /* Also keeps fork() out, whose child would find the loader's list locked for good. */
+    control_lock();
+    uint64_t unload_count = modules_unload_count();
+    if (unload_count != cached_unload_count)
+        id_map_clear(&sites_by_address, free);
+    cached_unload_count = unload_count;
     /* Not backtrace(), whose first call opens a library. */
     _Unwind_Backtrace(visit, &walk);
+    control_unlock();
     return walk.name;
 }

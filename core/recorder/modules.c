@@ -66,7 +66,7 @@ static int is_backend_of(struct dl_phdr_info *info, size_t size, void *library_p
     struct dynamic_section section = dynamic_section_of(info);
 
     (void)size;
-    return *info->dlpi_name && needs(&section, LIBRARY_PREFIX) &&
+    return *info->dlpi_name && section.strings && needs(&section, LIBRARY_PREFIX) &&
            memmem(section.strings, section.string_bytes, BACKEND_SYMBOL, sizeof BACKEND_SYMBOL) &&
            (strcmp(info->dlpi_name, library_path) == 0 || needs(&section, basename(library_path)));
 }

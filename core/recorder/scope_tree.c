@@ -66,9 +66,9 @@ static struct scope *obtain_child(struct scope *parent, struct scope_key key)
         key.number = KLAP_NONE;
         tree.merged_laps++;
     }
-    struct scope *sum =
-        key.name ? obtain((struct scope_key){parent->sum, key.name, key.kind, KLAP_NONE})
-                 : &tree.sums;
+    struct scope *sum = key.name
+                            ? obtain((struct scope_key){parent->sum, key.name, key.kind, KLAP_NONE})
+                            : &tree.sums;
     scope = sum ? obtain(key) : NULL;
     if (scope)
         scope->sum = sum;

@@ -50,7 +50,8 @@ KLAP_FUNCTION(enum klap_status klap_hooks_set(const struct klap_hooks *hooks,
               return KLAP_OK);
 
 /* Writes spans to ftrace in ATrace form, beside the program's own hooks. `path` is a regular file,
- * which is appended to; NULL is the setting `trace_marker_path`. A second call replaces the first. */
+ * which is appended to; NULL is the setting `trace_marker_path`. A second call replaces the first.
+ */
 KLAP_FUNCTION(enum klap_status klap_trace_marker_start(const char *path,
                                                        enum klap_hook_filter filter,
                                                        struct klap_error *out_error),

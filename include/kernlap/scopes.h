@@ -16,7 +16,8 @@ extern "C" {
  * place in the tree, and the sums of leaves add the laps up. */
 KLAP_FUNCTION(void klap_lap_begin(klap_name name, int64_t lap), );
 
-/* Adds to an accumulator, whose group is its name up to the first dot. `time_ns` is not negative. */
+/* Adds to an accumulator, whose group is its name up to the first dot. `time_ns` is not negative.
+ */
 KLAP_FUNCTION(void klap_accumulate(klap_name name, int64_t time_ns, uint64_t count), );
 
 /* Starts keeping the tree and the accumulators in this process, whether or not kernlap records. A

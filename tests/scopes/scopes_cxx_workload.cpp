@@ -5,7 +5,8 @@
 
 #include <kernlap/scopes.h>
 
-namespace vision {
+namespace vision
+{
 
 // Each checks its result afterwards, so that no call is a tail call.
 __attribute__((noinline)) static void resize(simnpu_stream *stream)

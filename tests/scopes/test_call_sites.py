@@ -7,11 +7,11 @@ import socket
 from collections import Counter
 
 import pytest
+
 from support.product import BUILD, kernlap, program, record, run, view
 
 WORKLOAD = program("scopes_cxx_workload")
 RESIZE = "vision::resize(simnpu_stream*)"
-
 
 
 def record_copy(folder, *objcopy_flags, call_sites="on"):

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <kernlap/graph.h>
 #include <kernlap/hooks.h>
 #include <kernlap/scopes.h>
 
@@ -137,6 +138,42 @@ static void test_a_context_from_before_the_hooks_gives_the_timestamp(void)
     CHECK_TEXT(log.text, "+scope:a +scope:b -scope:b -scope:a ");
     set_log(NULL);
     klap_stop(NULL);
+}
+
+static void run_graph(void)
+{
+    struct klap_graph_node node = {.size = sizeof node, .name = "n", .calculator = "N"};
+    struct klap_graph *graph;
+    struct klap_graph_call call;
+
+    REQUIRE(klap_graph_create(NULL, &graph, NULL) == KLAP_OK);
+    CHECK_EQUAL(klap_graph_add_node(graph, &node, NULL), KLAP_OK);
+    CHECK_EQUAL(klap_graph_start(graph, NULL), KLAP_OK);
+    for (enum klap_event_type type = KLAP_EVENT_OPEN; type <= KLAP_EVENT_CLOSE; type++) {
+        klap_graph_call_begin(graph, 0, type, type == KLAP_EVENT_PROCESS ? 40 : KLAP_NONE, NULL, 0,
+                              &call, NULL);
+        if (type == KLAP_EVENT_PROCESS) {
+            KLAP_NODE(klap_intern("inner"));
+        }
+        klap_graph_call_end(&call, NULL, 0);
+    }
+    klap_graph_destroy(graph);
+}
+
+static void test_a_graph_has_categories_and_hooks_can_ask_for_process_only(void)
+{
+    struct log all = {0}, some = {0};
+    struct klap_hooks hooks = {sizeof hooks, log_begin, log_end, &some, KLAP_HOOK_PROCESS_ONLY};
+
+    set_log(&all);
+    run_graph();
+    CHECK_TEXT(all.text,
+               "+Open:n -Open:n +Process:n +node:inner -node:inner -Process:n +Close:n -Close:n ");
+    klap_hooks_set(&hooks, NULL);
+    run_graph();
+    CHECK_TEXT(some.text, "+Process:n -Process:n ");
+    CHECK_EQUAL(some.last.packet_timestamp, 40);
+    set_log(NULL);
 }
 
 static void *leave_spans_open(void *unused)
@@ -279,7 +316,8 @@ int main(void)
                      TEST(test_an_end_goes_to_the_hooks_that_saw_the_begin),
                      TEST(test_an_end_comes_after_a_stop_and_then_the_gate_shuts),
                      TEST(test_a_context_from_before_the_hooks_gives_the_timestamp),
-                     TEST(test_a_thread_that_exits_ends_its_spans),
+                     TEST(test_a_graph_has_categories_and_hooks_can_ask_for_process_only),
+TEST(test_a_thread_that_exits_ends_its_spans),
                      TEST(test_a_hook_may_call_kernlap), TEST(test_bad_hooks_are_refused),
                      TEST(test_spans_beyond_the_depth_limit_keep_the_rest_paired),
                      TEST(test_begins_and_ends_pair_while_hooks_and_recordings_change));

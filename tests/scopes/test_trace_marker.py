@@ -4,6 +4,7 @@ import os
 import re
 
 import pytest
+
 from support.product import kernlap, program, record, run, view
 
 WORKLOAD = program("scopes_workload")

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support.product import kernlap, program, record, run, view
 
 WORKLOAD = program("scopes_workload")

@@ -7,13 +7,13 @@ struct row {
     const char *prefix;
     int64_t count, total_ns;
     double share;
-    int64_t prefix_count, prefix_ns;
+    int64_t prefix_count, prefix_total_ns;
 };
 
 static const struct column columns[] = {
     COLUMN(TEXT, prefix),        COLUMN(TEXT, name),   COLUMN(COUNT, count),
     COLUMN(DURATION, total_ns),  COLUMN(SHARE, share), COLUMN(COUNT, prefix_count),
-    COLUMN(DURATION, prefix_ns),
+    COLUMN(DURATION, prefix_total_ns),
 };
 
 struct prefix_sum {
@@ -62,7 +62,7 @@ static void finish_row(struct view_run *run, void *group)
     if (!sum)
         return;
     row->prefix_count = sum->count;
-    row->prefix_ns = sum->total_ns;
+    row->prefix_total_ns = sum->total_ns;
     row->share = amount_share(row->total_ns, sum->total_ns);
 }
 

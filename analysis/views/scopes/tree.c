@@ -66,8 +66,8 @@ static struct branch *child_branch(struct view_run *run, struct branch *parent,
                                    const struct timeline_span *span)
 {
     struct tree *tree = run->state;
-    struct branch key = {parent, span->name, span->kind, span->lap, .total_ns = KLAP_NONE,
-                         .self_ns = KLAP_NONE};
+    struct branch key = {
+        parent, span->name, span->kind, span->lap, .total_ns = KLAP_NONE, .self_ns = KLAP_NONE};
 
     if (groups_count(&tree->branches) >= MAX_BRANCHES_WITH_LAPS)
         key.lap = KLAP_NONE;
@@ -127,8 +127,10 @@ void tree_on_span_begin(struct view_run *run, const struct timeline_span *span)
     struct branch *parent =
         innermost(stack) ? innermost(stack)->branch : thread_branch(run->state, span->tid);
     struct open_branch open = {child_branch(run, parent, span), 0};
-    if (view_check(run, open.branch && ARRAY_PUSH(&stack->open, open)))
+    if (open.branch && ARRAY_PUSH(&stack->open, open))
         mark_innermost(run->state, stack, span->tid, span->start_ns);
+    else
+        view_check(run, false);
 }
 
 /* Returns the time that the call is known to have taken from its parent. */
