@@ -56,8 +56,8 @@ static struct site learn(uintptr_t address)
     if (module.is_between_program_and_device)
         return (struct site){.is_passed_over = true};
     klap_name name = describe_as(basename(module.path), &module, address - module.bias);
-    return (struct site){.name =
-                             name ? name : describe_as(module.path, &module, address - module.bias)};
+    return (struct site){.name = name ? name
+                                      : describe_as(module.path, &module, address - module.bias)};
 }
 
 static struct site site_at(uintptr_t address)

@@ -317,7 +317,7 @@ int main(void)
                      TEST(test_an_end_comes_after_a_stop_and_then_the_gate_shuts),
                      TEST(test_a_context_from_before_the_hooks_gives_the_timestamp),
                      TEST(test_a_graph_has_categories_and_hooks_can_ask_for_process_only),
-TEST(test_a_thread_that_exits_ends_its_spans),
+                     TEST(test_a_thread_that_exits_ends_its_spans),
                      TEST(test_a_hook_may_call_kernlap), TEST(test_bad_hooks_are_refused),
                      TEST(test_spans_beyond_the_depth_limit_keep_the_rest_paired),
                      TEST(test_begins_and_ends_pair_while_hooks_and_recordings_change));

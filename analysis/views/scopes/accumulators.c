@@ -11,8 +11,12 @@ struct row {
 };
 
 static const struct column columns[] = {
-    COLUMN(TEXT, prefix),        COLUMN(TEXT, name),   COLUMN(COUNT, count),
-    COLUMN(DURATION, total_ns),  COLUMN(SHARE, share), COLUMN(COUNT, prefix_count),
+    COLUMN(TEXT, prefix),
+    COLUMN(TEXT, name),
+    COLUMN(COUNT, count),
+    COLUMN(DURATION, total_ns),
+    COLUMN(SHARE, share),
+    COLUMN(COUNT, prefix_count),
     COLUMN(DURATION, prefix_total_ns),
 };
 

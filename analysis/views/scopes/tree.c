@@ -125,7 +125,7 @@ void tree_on_span_begin(struct view_run *run, const struct timeline_span *span)
         return;
     }
     struct branch *parent =
-        innermost(stack) ? innermost(stack)->branch : thread_branch(run->state, span->tid);
+        stack->open.count ? innermost(stack)->branch : thread_branch(run->state, span->tid);
     struct open_branch open = {child_branch(run, parent, span), 0};
     if (open.branch && ARRAY_PUSH(&stack->open, open))
         mark_innermost(run->state, stack, span->tid, span->start_ns);
