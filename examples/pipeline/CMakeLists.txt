@@ -1,0 +1,3 @@
+add_executable(kernlap-pipeline channel.c main.c stages.c)
+target_link_libraries(kernlap-pipeline PRIVATE kernlap_demo_devices simnpu kernlap)
+install(TARGETS kernlap-pipeline RUNTIME DESTINATION bin)
