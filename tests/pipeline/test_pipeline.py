@@ -12,6 +12,8 @@ FRAMES = 7
 TIMESTAMPS = [33_333 * frame for frame in range(FRAMES)]
 PLANTED_MS = 120
 MS = 1_000_000
+# LLVM gives the thread that opens PoCL a signal stack, which ASan would unmap as its own.
+ENV = {**POCL, "ASAN_OPTIONS": POCL.get("ASAN_OPTIONS", "") + ":use_sigaltstack=0"}
 
 
 @pytest.fixture(scope="module", params=["inference", "sink"])
@@ -19,7 +21,7 @@ def planted(request, tmp_path_factory):
     """A trace in which one stage is far slower than the others, and that stage."""
     trace = tmp_path_factory.mktemp(request.param) / "trace"
     command = [PIPELINE, "--frames", FRAMES, f"--{request.param}-ms", PLANTED_MS]
-    result = record(trace, *command, flags=["--backends=opencl,npu_stub"], env=POCL, status=None)
+    result = record(trace, *command, flags=["--backends=opencl,npu_stub"], env=ENV, status=None)
     if "left out of this build" in result.stderr:
         pytest.skip(result.stderr)
     assert result.returncode == 0, result.stderr
@@ -71,7 +73,7 @@ def test_each_device_works_for_its_own_node(planted):
 
 @pytest.mark.usefixtures("planted")
 def test_it_measures_itself_without_a_recording():
-    lines = run(PIPELINE, "--frames", 4, "--inference-ms", 5, env=POCL).stdout.splitlines()
+    lines = run(PIPELINE, "--frames", 4, "--inference-ms", 5, env=ENV).stdout.splitlines()
     means = {name: (int(own), int(total)) for name, own, total in map(str.split, lines[2:])}
     assert list(means) == ["source", "limiter", "preprocess", "inference", "sink"]
     assert means["sink"][1] >= means["inference"][1] >= means["inference"][0] >= 5000
