@@ -56,7 +56,8 @@ static Mediapipe__Node *node_message(struct writer *writer, const struct collect
     if (node->described)
         *message = *node->described;
     message->name = to_utf8(writer, node->name);
-    message->calculator = message->calculator ? to_utf8(writer, message->calculator) : message->name;
+    message->calculator =
+        message->calculator ? to_utf8(writer, message->calculator) : message->name;
     message->input_stream =
         list_to_utf8(writer, message->input_stream, message->n_input_stream, arena);
     message->output_stream =
@@ -126,7 +127,8 @@ static void on_record(void *user, const struct timeline_record *record)
 enum klap_status export_mediapipe(struct trace *trace, const struct export_output *output,
                                   struct klap_error *out_error)
 {
-    struct writer writer = {.collector.strings = trace_strings(trace), .utf8.convert = text_to_utf8};
+    struct writer writer = {.collector.strings = trace_strings(trace),
+                            .utf8.convert = text_to_utf8};
     struct timeline_consumer consumer = {
         .user = &writer,
         .on_process_begin = graph_collector_on_process_begin,

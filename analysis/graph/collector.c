@@ -49,7 +49,8 @@ static int32_t node_id(struct graph_collector *collector, const char *name,
     if (!name)
         return -1;
     int32_t *number = id_map_obtain(&collector->node_ids, (uintptr_t)name, sizeof *number);
-    if (number && !*number && ARRAY_PUSH(&collector->nodes, (struct collected_node){name, described}))
+    if (number && !*number &&
+        ARRAY_PUSH(&collector->nodes, (struct collected_node){name, described}))
         *number = (int32_t)collector->nodes.count;
     collector->is_out_of_memory |= !number || !*number;
     return number ? *number - 1 : -1;
@@ -183,9 +184,10 @@ static bool ends_before(const struct window *window, const struct collected_even
 {
     size_t count = window->events.count;
 
-    return count && (compare_parts(&window->part, &next->part) != 0 ||
-                     (count >= EVENTS_PER_TRACE &&
-                      (!next->event.call || next->event.call != window->events.items[count - 1].call)));
+    return count &&
+           (compare_parts(&window->part, &next->part) != 0 ||
+            (count >= EVENTS_PER_TRACE &&
+             (!next->event.call || next->event.call != window->events.items[count - 1].call)));
 }
 
 enum klap_status graph_collector_play(struct graph_collector *collector, graph_trace_visitor *visit,

@@ -140,7 +140,8 @@ static void choose_graph(struct conversion *conversion, int64_t base_usec)
 
 static int64_t time_ns(const struct conversion *conversion, int64_t field_usec)
 {
-    return (wrapping_sum(conversion->trace->base_time, field_usec) - conversion->origin_usec) * 1000;
+    return (wrapping_sum(conversion->trace->base_time, field_usec) - conversion->origin_usec) *
+           1000;
 }
 
 /* Gives an event for each packet, or one without a stream if there is none. */
@@ -151,8 +152,10 @@ static void add_events(struct conversion *conversion, struct event_row row,
 
     for (size_t i = 0; i < count || i == 0; i++) {
         if (count && packets[i]->stream_id) {
-            row.stream = batches_name(conversion->batches, trace->stream_name[packets[i]->stream_id]);
-            row.packet_timestamp = wrapping_sum(trace->base_timestamp, packets[i]->packet_timestamp);
+            row.stream =
+                batches_name(conversion->batches, trace->stream_name[packets[i]->stream_id]);
+            row.packet_timestamp =
+                wrapping_sum(trace->base_timestamp, packets[i]->packet_timestamp);
             row.data = packets[i]->event_data;
         } else if (i > 0) {
             continue;
@@ -194,8 +197,8 @@ static void add_span(struct conversion *conversion, const struct event_row *row,
     }
 }
 
-static void join_halves(struct conversion *conversion, const struct event_row *row, int64_t start_ns,
-                        int64_t end_ns)
+static void join_halves(struct conversion *conversion, const struct event_row *row,
+                        int64_t start_ns, int64_t end_ns)
 {
     if (start_ns == KLAP_NONE || end_ns == KLAP_NONE) {
         struct half *half = obtain(conversion, &conversion->halves,
@@ -221,9 +224,10 @@ static void convert_record(struct conversion *conversion, const Mediapipe__Calcu
         .type = (uint32_t)record->event_type < EVENT_TYPE_COUNT ? record->event_type : 0,
         .step = KLAP_NONE,
         .graph = conversion->graph,
-        .input_timestamp = record->has_input_timestamp
-                               ? wrapping_sum(conversion->trace->base_timestamp, record->input_timestamp)
-                               : KLAP_NONE,
+        .input_timestamp =
+            record->has_input_timestamp
+                ? wrapping_sum(conversion->trace->base_timestamp, record->input_timestamp)
+                : KLAP_NONE,
         .packet_timestamp = KLAP_NONE,
         .call = ++conversion->serial,
         .clock_offset_ns = conversion->origin_usec * 1000,
@@ -231,8 +235,8 @@ static void convert_record(struct conversion *conversion, const Mediapipe__Calcu
     };
 
     if (record->node_id >= 0)
-        row.node =
-            batches_name(conversion->batches, conversion->file->config->node[record->node_id]->name);
+        row.node = batches_name(conversion->batches,
+                                conversion->file->config->node[record->node_id]->name);
     row.time = start_ns;
     if (record->has_start_time)
         add_events(conversion, row, record->input_trace, record->n_input_trace);

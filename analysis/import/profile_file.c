@@ -35,14 +35,16 @@ static enum klap_status explain(const char *name, const uint8_t *bytes, size_t s
         }
         if (has_more || length > size_bytes - at)
             return klap_error_set(out_error, KLAP_INVALID,
-                                  NOT_OURS "it is cut inside the message at byte %zu. Copy it again "
-                                           "once it is written, or keep what comes before: "
-                                           "head -c %zu",
+                                  NOT_OURS
+                                  "it is cut inside the message at byte %zu. Copy it again "
+                                  "once it is written, or keep what comes before: "
+                                  "head -c %zu",
                                   name, start, start);
         at += length;
     }
     return klap_error_set(out_error, KLAP_INVALID,
-                          NOT_OURS "it holds no GraphProfile in binary form, or a damaged one", name);
+                          NOT_OURS "it holds no GraphProfile in binary form, or a damaged one",
+                          name);
 }
 
 static bool add_node(Mediapipe__CalculatorGraphConfig *config, char *name, struct arena *arena)
@@ -100,9 +102,9 @@ static const char *check_record(struct profile_file *file, const Mediapipe__Grap
     if (record->node_id < -1 || record->node_id >= (int64_t)file->config->n_node)
         return "is of an unknown node";
     for (size_t i = 0; i < record->n_input_trace + record->n_output_trace; i++) {
-        const Mediapipe__StreamTrace *packet = i < record->n_input_trace
-                                                   ? record->input_trace[i]
-                                                   : record->output_trace[i - record->n_input_trace];
+        const Mediapipe__StreamTrace *packet =
+            i < record->n_input_trace ? record->input_trace[i]
+                                      : record->output_trace[i - record->n_input_trace];
         if (packet->stream_id && (size_t)packet->stream_id >= trace->n_stream_name)
             return "names an unknown stream";
     }
@@ -121,8 +123,10 @@ static enum klap_status check_records(const char *name, struct profile_file *fil
         for (size_t j = 0; j < trace->n_calculator_trace; j++) {
             int64_t node = trace->calculator_trace[j]->node_id;
 
-            while (makes_names && node < MAX_UNNAMED_NODES && node >= (int64_t)file->config->n_node &&
-                   add_node(file->config, arena_format(arena, "node_%zu", file->config->n_node), arena))
+            while (makes_names && node < MAX_UNNAMED_NODES &&
+                   node >= (int64_t)file->config->n_node &&
+                   add_node(file->config, arena_format(arena, "node_%zu", file->config->n_node),
+                            arena))
                 ;
             const char *fault = check_record(file, trace, trace->calculator_trace[j]);
             if (fault)
@@ -149,9 +153,10 @@ enum klap_status profile_file_parse(const char *name, const void *bytes, size_t 
 
     *out_file = (struct profile_file){message, NULL, KLAP_NONE, KLAP_NONE};
     if (message)
-        out_file->config = message->n_config
-                               ? message->config[0]
-                               : arena_message(arena, &mediapipe__calculator_graph_config__descriptor);
+        out_file->config =
+            message->n_config
+                ? message->config[0]
+                : arena_message(arena, &mediapipe__calculator_graph_config__descriptor);
     if (out_file->config)
         status = name_nodes(name, out_file, arena, out_error);
     if (out_file->config && status == KLAP_OK)

@@ -43,7 +43,8 @@ static void log_boundary(const struct open_call *call, bool is_finish, struct gr
 {
     if (!recorder_is_recording())
         return;
-    struct klap_context context = context_of(call->graph, call->measured.node, call->input_timestamp);
+    struct klap_context context =
+        context_of(call->graph, call->measured.node, call->input_timestamp);
     struct klap_event event = KLAP_EVENT_INIT(call->measured.type);
 
     event.is_finish = is_finish;
@@ -117,8 +118,9 @@ static void end_measuring(struct open_call *call, const struct klap_packet *outp
     struct graph_time end = graph_now(graph);
     const struct klap_packet *first = first_packet(outputs, count);
     /* MediaPipe's tools take a Process without a finish for one that dropped its packet. */
-    bool has_finish = first || call->measured.type != KLAP_EVENT_PROCESS ||
-                      graph->topology.nodes.items[call->measured.node].message->n_output_stream == 0;
+    bool has_finish =
+        first || call->measured.type != KLAP_EVENT_PROCESS ||
+        graph->topology.nodes.items[call->measured.node].message->n_output_stream == 0;
 
     measures_end_call(&graph->measures, &call->measured, graph_file_ns(end) / 1000, outputs, count);
     if (!call->has_inputs && has_finish) {

@@ -30,8 +30,8 @@ static bool select_untaken(struct klap_graph *graph, bool takes_all, struct capt
     int64_t end_ns =
         margin_ns ? wrapping_difference(graph_file_ns(graph_now(graph)), margin_ns) : INT64_MAX - 1;
 
-    return !graph->log ||
-           event_log_select_untaken(graph->log, takes_all ? INT64_MAX : end_ns, &capture->selection);
+    return !graph->log || event_log_select_untaken(graph->log, takes_all ? INT64_MAX : end_ns,
+                                                   &capture->selection);
 }
 
 /* Clock samples go on while a graph idles, and must not push its last work out of the files. */

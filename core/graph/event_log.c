@@ -89,8 +89,8 @@ static void add(struct event_log *log, const char *node_name, struct graph_event
     if (!count || log->settings->disabled_types >> events->type & 1)
         return;
     if (node_name) {
-        const int32_t *known = id_map_get(&log->node_by_name,
-                                          (uintptr_t)string_pool_add(&log->strings, node_name));
+        const int32_t *known =
+            id_map_get(&log->node_by_name, (uintptr_t)string_pool_add(&log->strings, node_name));
         node = known ? *known : node_of_enclosing_call(log, events);
     }
     for (size_t i = 0; i < count; i++) {
@@ -212,10 +212,11 @@ static enum klap_status check_path_is_free(const struct graph_settings *settings
     for (const struct event_log *log = logs; log; log = log->next)
         if (graph_settings_write_files(settings) && graph_settings_write_files(log->settings) &&
             strcmp(path, log->settings->values.trace_log_path) == 0)
-            return klap_error_set(out_error, KLAP_INVALID,
-                                  "trace_log_path %s is that of another graph, whose files would be "
-                                  "overwritten; give each graph its own",
-                                  path);
+            return klap_error_set(
+                out_error, KLAP_INVALID,
+                "trace_log_path %s is that of another graph, whose files would be "
+                "overwritten; give each graph its own",
+                path);
     return KLAP_OK;
 }
 

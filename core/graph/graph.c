@@ -28,7 +28,8 @@ static enum klap_status read_options(struct klap_graph *graph,
         status = graph_settings_to_message(options->profiler_config, &topology->arena,
                                            &topology->config->profiler_config, out_error);
     if (status == KLAP_OK)
-        status = graph_settings_read(topology->config->profiler_config, &graph->settings, out_error);
+        status =
+            graph_settings_read(topology->config->profiler_config, &graph->settings, out_error);
     graph->builder.writes_instant_events = graph->settings.values.trace_log_instant_events;
     return status;
 }
@@ -87,9 +88,9 @@ enum klap_status klap_graph_find_node(const struct klap_graph *graph, const char
             *out_node = (int32_t)i;
             return KLAP_OK;
         }
-    return klap_error_set(out_error, KLAP_INVALID,
-                          "unknown node \"%s\"; nodes that share a name are NAME_1, NAME_2 and so on",
-                          name);
+    return klap_error_set(
+        out_error, KLAP_INVALID,
+        "unknown node \"%s\"; nodes that share a name are NAME_1, NAME_2 and so on", name);
 }
 
 /* ---- What kernlap's own trace learns ---- */
@@ -143,7 +144,8 @@ static void *write_periodically(void *argument)
     struct klap_graph *graph = argument;
     struct klap_error error;
 
-    while (!worker_wait(&graph->stop_writer, graph->settings.values.trace_log_interval_usec * 1000)) {
+    while (
+        !worker_wait(&graph->stop_writer, graph->settings.values.trace_log_interval_usec * 1000)) {
         enum klap_status status = capture_write(graph, WRITE_ROUTINE, &error);
 
         if (status == KLAP_OK || graph->writer_status != KLAP_OK)

@@ -7,7 +7,8 @@
 
 enum { PACKETS_PER_STREAM = 400 };
 
-/* A node's histograms are these, and then one for each input. Each is its total, then its counts. */
+/* A node's histograms are these, and then one for each input. Each is its total, then its counts.
+ */
 enum { RUNTIME, INPUT_LATENCY, OUTPUT_LATENCY, FIRST_STREAM_LATENCY };
 
 struct node_measures {
@@ -33,8 +34,9 @@ static size_t offset_of(const struct measures *measures, size_t histogram)
 bool measures_init(struct measures *measures, const struct topology *topology,
                    const Mediapipe__ProfilerConfig *settings)
 {
-    *measures = (struct measures){topology, settings, PTHREAD_MUTEX_INITIALIZER,
-                                  .nodes = calloc(topology->nodes.count + 1, sizeof *measures->nodes)};
+    *measures =
+        (struct measures){topology, settings, PTHREAD_MUTEX_INITIALIZER,
+                          .nodes = calloc(topology->nodes.count + 1, sizeof *measures->nodes)};
     for (size_t i = 0; measures->nodes && i < topology->nodes.count; i++) {
         const struct graph_node *described = &topology->nodes.items[i];
         size_t stream_count = settings->enable_stream_latency ? described->input_count : 0;
@@ -161,7 +163,8 @@ void measures_add_packet(struct measures *measures, const struct klap_packet *pa
 static Mediapipe__TimeHistogram *histogram_message(const struct measures *measures, int64_t *sums,
                                                    size_t histogram, struct arena *arena)
 {
-    Mediapipe__TimeHistogram *message = arena_message(arena, &mediapipe__time_histogram__descriptor);
+    Mediapipe__TimeHistogram *message =
+        arena_message(arena, &mediapipe__time_histogram__descriptor);
 
     if (!message)
         return NULL;

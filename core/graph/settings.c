@@ -108,9 +108,9 @@ static enum klap_status compile_filter(struct graph_settings *settings,
     if (!failure)
         return KLAP_OK;
     regerror(failure, &settings->filter, cause, sizeof cause);
-    return klap_error_set(out_error, KLAP_INVALID,
-                          "profiler_config: calculator_filter \"%s\" is no POSIX extended regex: %s",
-                          pattern, cause);
+    return klap_error_set(
+        out_error, KLAP_INVALID,
+        "profiler_config: calculator_filter \"%s\" is no POSIX extended regex: %s", pattern, cause);
 }
 
 enum klap_status graph_settings_read(const Mediapipe__ProfilerConfig *message,

@@ -44,7 +44,8 @@ static bool parse_stream(char *text, long *untagged_count, struct node_input *ou
 static int compare_inputs(const void *left, const void *right)
 {
     const struct node_input *a = left, *b = right;
-    int order = memcmp(a->tag, b->tag, a->tag_length < b->tag_length ? a->tag_length : b->tag_length);
+    int order =
+        memcmp(a->tag, b->tag, a->tag_length < b->tag_length ? a->tag_length : b->tag_length);
 
     if (!order)
         order = (a->tag_length > b->tag_length) - (a->tag_length < b->tag_length);
@@ -94,7 +95,8 @@ static enum klap_status mark_back_edges(struct graph_node *node, struct klap_err
         if (!info->back_edge)
             continue;
         if (parse_tag_index(text, text + strlen(text), &wanted))
-            input = bsearch(&wanted, node->inputs, node->input_count, sizeof wanted, compare_inputs);
+            input =
+                bsearch(&wanted, node->inputs, node->input_count, sizeof wanted, compare_inputs);
         if (!input)
             return klap_error_set(out_error, KLAP_INVALID,
                                   "node \"%s\": back edge \"%s\" matches no input; name one as "
@@ -137,8 +139,9 @@ enum klap_status topology_load(struct topology *topology, const void *config, si
     enum klap_status status = KLAP_OK;
 
     if (config || !config_bytes)
-        topology->config = arena_unpack(
-            &topology->arena, &mediapipe__calculator_graph_config__descriptor, config, config_bytes);
+        topology->config =
+            arena_unpack(&topology->arena, &mediapipe__calculator_graph_config__descriptor, config,
+                         config_bytes);
     if (topology->arena.is_out_of_memory)
         return out_of_memory(out_error);
     if (!topology->config)
@@ -165,8 +168,9 @@ enum klap_status topology_add_node(struct topology *topology, const struct klap_
     struct klap_graph_node given;
 
     if (!sized_copy(&given, sizeof given, node))
-        return klap_error_set(out_error, KLAP_INVALID,
-                              "klap_graph_add_node: set node.size to sizeof(struct klap_graph_node)");
+        return klap_error_set(
+            out_error, KLAP_INVALID,
+            "klap_graph_add_node: set node.size to sizeof(struct klap_graph_node)");
     if (topology->is_sealed)
         return klap_error_set(out_error, KLAP_WRONG_STATE,
                               "klap_graph_add_node: the graph has started; add every node first");

@@ -36,7 +36,8 @@ enum klap_status node_names_canonicalize(Mediapipe__CalculatorGraphConfig *confi
     for (size_t i = 0; nodes && i < count; i++) {
         const Mediapipe__Node *node = config->node[i];
 
-        nodes[i] = (struct named_node){node->name && *node->name ? node->name : node->calculator, i};
+        nodes[i] =
+            (struct named_node){node->name && *node->name ? node->name : node->calculator, i};
         if (!nodes[i].name || !*nodes[i].name)
             return klap_error_set(out_error, KLAP_INVALID,
                                   "node %zu has neither a name nor a calculator; give it one", i);

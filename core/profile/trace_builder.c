@@ -151,9 +151,9 @@ static Mediapipe__CalculatorTrace *record_of(struct build *build, const struct g
         return new_record(build, event);
 
     struct entry *entry = obtain_entry(
-        build, event->call ? (struct key){KEY_CALL, event->type, 0, (int64_t)event->call}
-                           : (struct key){KEY_TASK, event->type, event->node,
-                                          event->input_timestamp});
+        build, event->call
+                   ? (struct key){KEY_CALL, event->type, 0, (int64_t)event->call}
+                   : (struct key){KEY_TASK, event->type, event->node, event->input_timestamp});
     if (entry && !entry->record)
         entry->record = new_record(build, event);
     return entry ? entry->record : NULL;

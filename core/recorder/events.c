@@ -32,8 +32,8 @@ void event_write(const struct klap_event *event, const struct klap_context *cont
         .node = context->node,
         .step = context->step,
         .graph = context->graph,
-        .input_timestamp = event->input_timestamp == KLAP_NONE ? context->input_timestamp
-                                                               : event->input_timestamp,
+        .input_timestamp =
+            event->input_timestamp == KLAP_NONE ? context->input_timestamp : event->input_timestamp,
         .stream = event->stream,
         .packet_timestamp = event->packet_timestamp,
         .data = event->data,

@@ -31,7 +31,7 @@ struct timeline_process {
     const char *program, *command_line, *default_model;
     const char *host_counter;
     int64_t start_ns, end_ns;
-    int64_t recorded_ns; /* How much of that time it was not paused. */
+    int64_t recorded_ns;                            /* How much of that time it was not paused. */
     int64_t realtime_offset_ns, boottime_offset_ns; /* Add to a time to get that clock's. */
     enum process_ending ending;
     bool memory_is_incomplete; /* Memory records were lost. */
@@ -88,7 +88,7 @@ enum task_status { TASK_OK, TASK_UNTIMED, TASK_FAILED, TASK_PENDING, TASK_LOST }
 struct timeline_task {
     const struct timeline_process *process;
     const struct timeline_queue *queue; /* Never NULL. */
-    uint64_t id;                        /* Unique in its process; rises with launches on a thread. */
+    uint64_t id; /* Unique in its process; rises with launches on a thread. */
     enum klap_event_type type;
     enum klap_event_type invoke_type; /* UNKNOWN if that type was turned off. */
     enum klap_task_kind kind;

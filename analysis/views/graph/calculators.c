@@ -1,4 +1,5 @@
-/* MediaPipe's print_profile, over the very records that the export writes. Times are microseconds. */
+/* MediaPipe's print_profile, over the very records that the export writes. Times are microseconds.
+ */
 #include "analysis/graph/collector.h"
 #include "analysis/views/graph/family.h"
 #include "analysis/views/graph/origins.h"
@@ -89,8 +90,8 @@ static void on_call(void *user, const struct call_record *record, int64_t origin
     state->last_usec = amount_max(state->last_usec, record->finish_usec);
     if (record->node < 0)
         return;
-    struct row *row =
-        view_group(run, &(struct row){.calculator = state->collector.nodes.items[record->node].name});
+    struct row *row = view_group(
+        run, &(struct row){.calculator = state->collector.nodes.items[record->node].name});
     struct node_thread *thread =
         view_side_group(run, &(struct node_thread){record->node, record->thread, false});
     if (!row || !thread)

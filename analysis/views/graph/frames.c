@@ -15,18 +15,12 @@ struct row {
 };
 
 static const struct column columns[] = {
-    DETAIL(INTEGER, pid),
-    DETAIL(INTEGER, graph),
-    COLUMN(TEXT, model),
-    COLUMN(INTEGER, input_timestamp),
-    DETAIL(TIME, start_ns),
-    DETAIL(TIME, end_ns),
-    COLUMN(DURATION, latency_ns),
-    COLUMN(TEXT, slowest_node),
-    COLUMN(DURATION, slowest_ns),
-    DETAIL(SHARE, slowest_share),
-    DETAIL(TEXT, last_node),
-    DETAIL(FLAG, is_whole),
+    DETAIL(INTEGER, pid),         DETAIL(INTEGER, graph),
+    COLUMN(TEXT, model),          COLUMN(INTEGER, input_timestamp),
+    DETAIL(TIME, start_ns),       DETAIL(TIME, end_ns),
+    COLUMN(DURATION, latency_ns), COLUMN(TEXT, slowest_node),
+    COLUMN(DURATION, slowest_ns), DETAIL(SHARE, slowest_share),
+    DETAIL(TEXT, last_node),      DETAIL(FLAG, is_whole),
 };
 
 /* What is known of a node's part in a frame. */

@@ -23,8 +23,9 @@ static bool index_producers(struct origins *origins)
         const struct call_record *record = origins->records.items[i];
 
         for (size_t j = 0; j < record->output_count; j++) {
-            struct producer *producer = groups_get(
-                &origins->producers, &(struct producer){record->packets[record->input_count + j], 0});
+            struct producer *producer =
+                groups_get(&origins->producers,
+                           &(struct producer){record->packets[record->input_count + j], 0});
             if (!producer)
                 return false;
             producer->record = record;
@@ -43,9 +44,9 @@ static bool find_origin(struct origins *origins, const struct call_record *recor
     origins->walk++;
     while (has_memory && stack->count) {
         record = stack->items[--stack->count];
-        *out_origin_usec = amount_min(*out_origin_usec, record->start_usec == KLAP_NONE
-                                                            ? record->finish_usec
-                                                            : record->start_usec);
+        *out_origin_usec =
+            amount_min(*out_origin_usec,
+                       record->start_usec == KLAP_NONE ? record->finish_usec : record->start_usec);
         if (origins->walk_of_node[record->node + 1] == origins->walk)
             continue;
         origins->walk_of_node[record->node + 1] = origins->walk;

@@ -1,6 +1,7 @@
 /* Finds when the packets that led to a call set out, by the rule of MediaPipe's print_profile.
  *
- * That rule looks at a whole file. To bound memory, this one looks at least 65536 records each way. */
+ * That rule looks at a whole file. To bound memory, this one looks at least 65536 records each way.
+ */
 #ifndef KERNLAP_ANALYSIS_VIEWS_GRAPH_ORIGINS_H
 #define KERNLAP_ANALYSIS_VIEWS_GRAPH_ORIGINS_H
 
