@@ -61,7 +61,7 @@ static enum klap_status survey_segment(struct survey *survey, struct segment_fil
                                        struct klap_error *out_error)
 {
     struct segment_reader *reader;
-    enum klap_status status = segment_reader_open(file->path, file->size_bytes, &reader, out_error);
+    enum klap_status status = segment_file_open(file, &reader, out_error);
     bool is_gone = status == KLAP_IO_ERROR && access(file->path, F_OK) != 0;
 
     /* One ruined segment among others is damage, and no reason to refuse them all. */
@@ -114,7 +114,7 @@ static enum klap_status survey_process(struct recorded_process *process,
     struct survey survey = {.process = process};
     struct klap_error recovery_error;
     enum klap_status recovery =
-        trace_files_recover(process->segments, process->segment_count, &recovery_error);
+        trace_files_settle(process->segments, process->segment_count, &recovery_error);
     enum klap_status status = KLAP_OK;
 
     for (size_t i = 0; i < process->segment_count && status == KLAP_OK; i++)
@@ -269,7 +269,7 @@ static enum klap_status play_process(const struct recorded_process *process,
 
         if (file->size_bytes == 0)
             continue;
-        status = segment_reader_open(file->path, file->size_bytes, &reader, out_error);
+        status = segment_file_open(file, &reader, out_error);
         for (const Klap__Batch *batch; status == KLAP_OK && (batch = segment_reader_next(reader));
              frame++) {
             if (refused < process->refused_frames.count &&

@@ -2,14 +2,13 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#include "core/buffer/recovery.h"
-#include "core/format/segment_reader.h"
+#include <unistd.h>
 
 static enum klap_status cannot_read(const char *path, struct klap_error *out_error)
 {
@@ -145,6 +144,11 @@ enum klap_status trace_files_add(struct trace_files *files, const char *path,
 
 void trace_files_free(struct trace_files *files)
 {
+    for (size_t i = 0; i < files->segments.count; i++) {
+        if (files->segments.items[i].held_fd > 0)
+            close(files->segments.items[i].held_fd);
+        free(files->segments.items[i].tail.frames.items);
+    }
     free(files->segments.items);
     string_pool_clear(&files->strings);
 }
@@ -160,8 +164,8 @@ size_t trace_files_series_length(const struct trace_files *files, size_t first)
     return end - first;
 }
 
-enum klap_status trace_files_recover(struct segment_file *series, size_t length,
-                                     struct klap_error *out_error)
+static enum klap_status recover(struct segment_file *series, size_t length, bool may_use_memory,
+                                struct klap_error *out_error)
 {
     enum klap_status result = KLAP_OK;
     bool has_header = false;
@@ -177,10 +181,48 @@ enum klap_status trace_files_recover(struct segment_file *series, size_t length,
         has_header = batch && batch->header;
         if (has_header)
             result = recover_process(series[i].directory, batch->header, out_error);
+        if (result == KLAP_IO_ERROR && may_use_memory &&
+            recover_into_memory(series[i].directory, batch->header, &series[i].tail))
+            result = KLAP_OK;
         segment_reader_close(reader);
     }
     for (size_t i = 0; i < length; i++)
         if (stat(series[i].path, &status) == 0)
             series[i].size_bytes = (uint64_t)status.st_size;
     return result;
+}
+
+enum klap_status trace_files_recover(struct segment_file *series, size_t length,
+                                     struct klap_error *out_error)
+{
+    return recover(series, length, false, out_error);
+}
+
+enum klap_status trace_files_settle(struct segment_file *series, size_t length,
+                                    struct klap_error *out_error)
+{
+    enum klap_status result = recover(series, length, true, out_error);
+
+    for (size_t i = 0; i < length; i++) {
+        if (series[i].tail.frames.count && series[i].size_bytes > series[i].tail.after_bytes)
+            series[i].size_bytes = series[i].tail.after_bytes;
+        if (result == KLAP_WRONG_STATE && length > 1)
+            series[i].held_fd = open(series[i].path, O_RDONLY | O_CLOEXEC);
+    }
+    return result;
+}
+
+enum klap_status segment_file_open(const struct segment_file *file,
+                                   struct segment_reader **out_reader, struct klap_error *out_error)
+{
+    char held_path[32];
+    enum klap_status status =
+        segment_reader_open(file->path, file->size_bytes, out_reader, out_error);
+
+    snprintf(held_path, sizeof held_path, "/proc/self/fd/%d", file->held_fd);
+    if (status == KLAP_IO_ERROR && file->held_fd > 0)
+        status = segment_reader_open(held_path, file->size_bytes, out_reader, out_error);
+    if (status == KLAP_OK)
+        segment_reader_set_tail(*out_reader, file->tail.frames.items, file->tail.frames.count);
+    return status;
 }

@@ -6,13 +6,16 @@
 
 #include "core/base/array.h"
 #include "core/base/string_pool.h"
-#include "core/format/segment.h"
+#include "core/buffer/recovery.h"
+#include "core/format/segment_reader.h"
 
 struct segment_file {
     const char *path, *directory;
     struct segment_name name;
     uint64_t size_bytes; /* When it was listed. */
     bool is_named_alone; /* The user gave this file, not its directory. */
+    int held_fd;         /* Keeps a file that its process may remove. Or 0. */
+    struct trace_tail tail;
 };
 
 /* Zeroed is empty. In order of process, then of segment, each once. */
@@ -32,5 +35,15 @@ size_t trace_files_series_length(const struct trace_files *files, size_t first);
 /* Drains the buffer that a series' process left behind, as recover_process() does. */
 enum klap_status trace_files_recover(struct segment_file *series, size_t length,
                                      struct klap_error *out_error);
+
+/* The same, for a series that is then read more than once. What cannot be added to its files is
+ * kept in memory, and the files of a running flight recorder are held open. */
+enum klap_status trace_files_settle(struct segment_file *series, size_t length,
+                                    struct klap_error *out_error);
+
+/* Opens a segment as it was when its series was settled. */
+enum klap_status segment_file_open(const struct segment_file *file,
+                                   struct segment_reader **out_reader,
+                                   struct klap_error *out_error);
 
 #endif

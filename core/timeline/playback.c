@@ -13,6 +13,8 @@ struct playback {
     struct span_player spans;
     struct memory_player memory;
     bool may_lack_completions;
+    bool has_begun;
+    uint64_t removed_until_ticks; /* If the trace lacks its first frames: when they ended. */
 };
 
 static uint64_t below_or(uint64_t value, uint64_t limit, uint64_t fallback)
@@ -27,8 +29,10 @@ static void set_status(struct playback *playback, const struct joined_task *join
     const char *cause = NULL;
 
     if (!joined->has_completion) {
-        task->status =
-            joined->was_given_up || playback->may_lack_completions ? TASK_LOST : TASK_PENDING;
+        bool may_be_lost = joined->was_given_up || playback->may_lack_completions ||
+                           joined->launch.start_host_ticks < playback->removed_until_ticks;
+
+        task->status = may_be_lost ? TASK_LOST : TASK_PENDING;
         if (joined->was_given_up)
             cause =
                 "more than 524288 tasks were unfinished at once, so it was not followed further";
@@ -166,6 +170,9 @@ enum klap_status playback_feed(struct playback *playback, const Klap__Batch *bat
     const struct timeline_consumer *consumer = &playback->consumer;
     bool has_memory = true;
 
+    if (!playback->has_begun && batch->sequence > 1 && batch->host_sample)
+        playback->removed_until_ticks = batch->host_sample->host_ticks;
+    playback->has_begun |= batch->sequence > 0;
     for (size_t i = 0; has_memory && i < batch->n_records; i++)
         has_memory = play_record(playback, batch->records[i]);
     if (consumer->on_span || consumer->on_span_begin)
