@@ -231,7 +231,7 @@ static enum klap_status stop(struct klap_graph *graph, struct klap_error *out_er
         pthread_join(graph->writer, NULL);
         graph->has_writer = false;
     }
-    if (graph->settings.values.enable_profiler && KLAP_IS_ON())
+    if (graph->settings.values.enable_profiler && recorder_is_recording())
         record_histograms(graph);
     if (graph_settings_write_files(&graph->settings))
         status = capture_write(graph, WRITE_FINAL, out_error);
