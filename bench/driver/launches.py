@@ -19,7 +19,9 @@ def intercept_layer(bench: Bench, library: Path, count: int, bare_ns: float) -> 
         "CLI_ChromePerformanceTiming": 1,
     }
     peer = run([bench.program("opencl_launch"), "bare", count], env)
-    bench.add("OpenCL launch, calling thread's CPU: Intercept Layer", "x", peer.numbers()[0] / bare_ns)
+    bench.add(
+        "OpenCL launch, calling thread's CPU: Intercept Layer", "x", peer.numbers()[0] / bare_ns
+    )
     bytes_each = size_of(output) / (count + WARM_UP_LAUNCHES)
     bench.add("OpenCL launch, on disk: Intercept Layer", "bytes", bytes_each)
 
@@ -34,8 +36,8 @@ def measure_opencl(bench: Bench, intercept_library: Path | None) -> None:
         [by_hand_ns] = run([program, "by-hand", count]).numbers()
         bench.add(f"{name}: bare", "ns", bare_ns)
         bench.add(f"{name}: timed by hand", "x", by_hand_ns / bare_ns)
-        bench.add(f"{name}: kernlap", "x", ours and ours.numbers()[0] / bare_ns, 1.35)
-        bench.add("OpenCL launch, on disk: kernlap", "bytes", ours and bytes_each, 20)
+        bench.add(f"{name}: kernlap", "x", ours.numbers()[0] / bare_ns if ours else None, 1.35)
+        bench.add("OpenCL launch, on disk: kernlap", "bytes", bytes_each if ours else None, 20)
         if intercept_library:
             intercept_layer(bench, intercept_library, count, bare_ns)
 

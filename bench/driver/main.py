@@ -1,4 +1,4 @@
-"""Measures kernlap's cost, as ratios between interleaved runs. docs/performance.md has the method."""
+"""Measures what kernlap costs, as ratios between interleaved runs; see docs/performance.md."""
 
 import argparse
 import json

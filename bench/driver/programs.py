@@ -21,7 +21,9 @@ def ffmpeg(frames: int) -> Command:
     ]
 
 
-def compare(bench: Bench, name: str, command_for: Callable[[int], Command], env: Mapping[str, object]) -> None:
+def compare(
+    bench: Bench, name: str, command_for: Callable[[int], Command], env: Mapping[str, object]
+) -> None:
     """`command_for` takes an amount of work, which is raised until a run is long enough."""
     amount = 2
     run(command_for(amount), env)  # Fills the driver's cache of compiled kernels.
@@ -33,14 +35,16 @@ def compare(bench: Bench, name: str, command_for: Callable[[int], Command], env:
         else:
             bare, ours = run(command_for(amount), env), bench.record(command_for(amount), env)
         bench.add(f"{name}, wall time: bare", "s", bare.wall_s)
-        bench.add(f"{name}, wall time: kernlap", "x", ours and ours.wall_s / bare.wall_s, 1.02)
+        bench.add(
+            f"{name}, wall time: kernlap", "x", ours.wall_s / bare.wall_s if ours else None, 1.02
+        )
 
 
 def measure(bench: Bench, llama_model: Path | None) -> None:
     pocl = {"OCL_ICD_VENDORS": "pocl.icd"}
     compare(bench, "ffmpeg on PoCL", ffmpeg, pocl)
     compare(bench, "OpenCV DNN on PoCL", lambda count: [sys.executable, NETWORK, count], pocl)
-    if not (llama_model and shutil.which("llama-bench")):
+    if llama_model is None or shutil.which("llama-bench") is None:
         print("llama.cpp is left out: it needs llama-bench in PATH, and --llama-model.")
         return
     flags = "-m", llama_model, "-ngl", 99, "-p", 0, "-n", 8, "-t", 1, "--no-warmup"

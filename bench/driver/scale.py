@@ -47,8 +47,12 @@ def measure_recording(bench: Bench) -> None:
         above_mib = (recorded.peak_bytes - bare.peak_bytes) / MIB
         bench.add(f"{count:,} launches: resident memory above bare", "MiB", above_mib, 64)
         bench.add(f"{count:,} launches: bare run", "s", bare.wall_s)
-        bench.add(f"{count:,} launches: default report / bare run", "x", report.wall_s / bare.wall_s, 0.25)
-        bench.add(f"{count:,} launches: default report's memory", "MiB", report.peak_bytes / MIB, 256)
+        bench.add(
+            f"{count:,} launches: default report / bare run", "x", report.wall_s / bare.wall_s, 0.25
+        )
+        bench.add(
+            f"{count:,} launches: default report's memory", "MiB", report.peak_bytes / MIB, 256
+        )
 
 
 def measure_readers(bench: Bench) -> None:

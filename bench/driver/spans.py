@@ -15,18 +15,20 @@ def one_round(bench: Bench, lttng: Lttng | None, threads: int) -> None:
     ours = bench.record([loop, "kernlap", *load])
     caller = f"span, calling thread's CPU, {threads} thread{'s' if threads > 1 else ''}"
     bench.add(f"{caller}: two counter reads", "ns", floor_ns)
-    bench.add(f"{caller}: kernlap", "x", ours and ours.numbers()[0] / floor_ns, 1.08)
+    bench.add(f"{caller}: kernlap", "x", ours.numbers()[0] / floor_ns if ours else None, 1.08)
     if threads == 1:
-        bench.add("span, all CPU: kernlap", "x", ours and ours.numbers()[1] / floor_ns, 3)
-        bench.add("span, on disk: kernlap", "bytes", ours and size_of(bench.trace) / spans, 3)
+        bench.add("span, all CPU: kernlap", "x", ours.numbers()[1] / floor_ns if ours else None, 3)
+        bench.add(
+            "span, on disk: kernlap", "bytes", size_of(bench.trace) / spans if ours else None, 3
+        )
     if not lttng:
         return
     peer = lttng.trace([bench.program("span_loop_lttng"), "lttng", *load])
-    bench.add(f"{caller}: LTTng-UST", "x", peer and peer.run.numbers()[0] / floor_ns)
+    bench.add(f"{caller}: LTTng-UST", "x", peer.run.numbers()[0] / floor_ns if peer else None)
     if threads == 1:
-        all_ns = peer and peer.run.numbers()[1] + peer.daemon_cpu_s * 1e9 / spans
+        all_ns = peer.run.numbers()[1] + peer.daemon_cpu_s * 1e9 / spans if peer else None
         bench.add("span, all CPU: LTTng-UST", "x", all_ns and all_ns / floor_ns)
-        bench.add("span, on disk: LTTng-UST", "bytes", peer and peer.bytes_on_disk / spans)
+        bench.add("span, on disk: LTTng-UST", "bytes", peer.bytes_on_disk / spans if peer else None)
 
 
 def while_off(bench: Bench, has_lttng: bool) -> None:
@@ -43,7 +45,9 @@ def while_off(bench: Bench, has_lttng: bool) -> None:
 def highest_rate(bench: Bench) -> float | None:
     """The run is 30 buffers long, so the drain must really keep up."""
     for pause_us in (0, 10, 50, 100, 200, 400, 800, 1600):
-        result = bench.record([bench.program("span_loop"), "kernlap", 1, bench.size(3000, 2), pause_us])
+        result = bench.record(
+            [bench.program("span_loop"), "kernlap", 1, bench.size(3000, 2), pause_us]
+        )
         if result:
             return 1e3 / result.numbers()[2]
     return None

@@ -29,6 +29,7 @@ extern "C" {
 
 /* KLAP_FUNCTION(declaration, body) declares a function of the library. Under KLAP_DISABLE it
  * defines an inline one with `body` instead, so arguments are still type-checked. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot be in parentheses. */
 #ifdef KLAP_DISABLE
 #define KLAP_FUNCTION(declaration, body)                                                           \
     _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wunused-parameter\"")        \
@@ -40,6 +41,7 @@ extern "C" {
 #else
 #define KLAP_FUNCTION(declaration, body) KLAP_API declaration
 #endif
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* An absent step, packet timestamp or time. It equals MediaPipe's Timestamp::Unset(). */
 #define KLAP_NONE INT64_MIN
@@ -137,7 +139,8 @@ struct klap_context {
 };
 
 /* Copies this thread's context, to hand to another thread along with a job. */
-KLAP_FUNCTION(void klap_context_capture(struct klap_context *out_context), );
+KLAP_FUNCTION(void klap_context_capture(struct klap_context *out_context),
+              if (out_context) __builtin_memset(out_context, 0, sizeof *out_context));
 
 /* Makes `context` this thread's until the matching klap_end(). */
 KLAP_FUNCTION(void klap_context_adopt(const struct klap_context *context), );

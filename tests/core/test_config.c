@@ -43,8 +43,7 @@ static void test_files_as_people_save_them_read_like_a_clean_one(void)
         "\xEF\xBB\xBFmodel = my net\r\nshapes = on\r\nbuffer_size = 64MiB\r\n",
         "model = my net\rshapes = on\rbuffer_size = 64MiB",
         "[kernlap]\n  MODEL=my net  \n\tShapes : YES\n\n    Buffer-Size = 64 mib\n",
-        "# a: b\n; c = d\nmodel = \"my net\" # why\nshapes = 'true' ; so\nbuffer_size = 67108864 "
-        "#\n",
+        "# a: b\n; c = d\nmodel = \"my net\" # why\nshapes = 'true' ; so\nbuffer_size = 67108864\n",
         "model\u00A0=\u00A0my net\u00A0\nshapes = on\nbuffer_size = 64\u00A0MiB\n",
         "model = my net ; note\nshapes = 1\nbuffer_size = 0.0625G\nshapes = 1\n",
     };

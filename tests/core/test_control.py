@@ -36,7 +36,9 @@ def test_kernlap_output_alone_starts_it(trace):
 
 
 def test_whoever_runs_the_program_has_the_last_word(trace, tmp_path):
-    result = record(trace, ANNOTATED, "control", f"output={tmp_path}/own", settings={"shapes": "on"})
+    result = record(
+        trace, ANNOTATED, "control", f"output={tmp_path}/own", settings={"shapes": "on"}
+    )
     assert answers(result)["live"] == (2, "klap_set: shapes was set by whoever runs this program")
     assert view(trace, "tensors")
     assert not (tmp_path / "own").exists()
@@ -48,7 +50,10 @@ def test_each_source_overrides_those_before_it(trace, tmp_path, strongest):
     given = given[: given.index(strongest) + 1]
     config = tmp_path / "kernlap.ini"
     config.write_text("model = file\n" if "file" in given else "")
-    env = {"KERNLAP_CONFIG": config, **({"KERNLAP_MODEL": "variable"} if "variable" in given else {})}
+    env = {
+        "KERNLAP_CONFIG": config,
+        **({"KERNLAP_MODEL": "variable"} if "variable" in given else {}),
+    }
     command = ANNOTATED, "control", f"output={trace}", "model=api"
     if "flag" in given:
         record(trace, *command, env=env, settings={"model": "flag"})

@@ -20,7 +20,9 @@ def test_a_signal_gives_128_plus_its_number(trace):
 
 
 def test_it_says_when_no_backend_saw_a_device(trace):
-    assert "no backend saw a device (enabled: opencl,vulkan). Likely" in record(trace, "true").stderr
+    assert (
+        "no backend saw a device (enabled: opencl,vulkan). Likely" in record(trace, "true").stderr
+    )
 
 
 def test_the_last_line_counts_what_was_recorded(trace):
