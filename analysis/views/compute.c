@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 
+#include "analysis/views/activity_log.h"
+
 struct audience {
     struct view_run *runs;
     size_t count;
-    bool wants_slices;
-    struct device_time *device_time; /* Of the current process. */
+    struct filter *filter;
+    bool wants_slices, wants_activities;
+    struct activity_log *log; /* Of the current process. */
     enum klap_status status;
     struct klap_error *error;
 };
@@ -17,50 +20,109 @@ struct audience {
         if (run->view->callback)                                                                   \
     run->view->callback(run, item)
 
-#define DEFINE_RELAY(callback, item_type)                                                          \
-    static void callback(void *user, const struct item_type *item)                                 \
-    {                                                                                              \
-        TELL_EACH_VIEW((struct audience *)user, callback, item);                                   \
-    }
+static bool takes(struct audience *audience, const struct timeline_process *process,
+                  const struct timeline_context *context, const char *device, int64_t start_ns)
+{
+    return filter_takes(audience->filter, &(struct filtered_item){process, context->model,
+                                                                  context->step, device, start_ns});
+}
 
-DEFINE_RELAY(on_span_begin, timeline_span)
-DEFINE_RELAY(on_span, timeline_span)
-DEFINE_RELAY(on_event, timeline_event)
-DEFINE_RELAY(on_memory, timeline_memory_change)
-DEFINE_RELAY(on_record, timeline_record)
-DEFINE_RELAY(on_slice, slice)
+static bool takes_span(struct audience *audience, const struct timeline_span *span)
+{
+    return takes(audience, span->process, &span->context,
+                 span->queue ? span->queue->device->name : NULL, span->start_ns);
+}
 
-static void on_process_begin(void *user, const struct timeline_process *process)
+static void on_span_begin(void *user, const struct timeline_span *span)
 {
     struct audience *audience = user;
 
-    if (audience->wants_slices && audience->status == KLAP_OK) {
-        audience->device_time = device_time_create();
-        if (!audience->device_time)
-            audience->status = klap_error_set(audience->error, KLAP_NO_MEMORY, "out of memory");
-    }
-    TELL_EACH_VIEW(audience, on_process_begin, process);
+    if (takes_span(audience, span))
+        TELL_EACH_VIEW(audience, on_span_begin, span);
+}
+
+static void on_span(void *user, const struct timeline_span *span)
+{
+    struct audience *audience = user;
+
+    if (audience->log)
+        activity_log_add_span(audience->log, span);
+    if (takes_span(audience, span))
+        TELL_EACH_VIEW(audience, on_span, span);
 }
 
 static void on_task(void *user, const struct timeline_task *task)
 {
     struct audience *audience = user;
 
-    if (audience->device_time)
-        device_time_add(audience->device_time, task);
-    TELL_EACH_VIEW(audience, on_task, task);
+    if (audience->log)
+        activity_log_add_task(audience->log, task);
+    if (takes(audience, task->process, &task->context, task->queue->device->name,
+              task->launch_start_ns))
+        TELL_EACH_VIEW(audience, on_task, task);
+}
+
+static void on_event(void *user, const struct timeline_event *event)
+{
+    struct audience *audience = user;
+
+    if (takes(audience, event->process, &event->context, NULL, event->time_ns))
+        TELL_EACH_VIEW(audience, on_event, event);
+}
+
+/* A free goes with its allocation. A pool's reserve belongs to no model, step or time. */
+static void on_memory(void *user, const struct timeline_memory_change *change)
+{
+    struct audience *audience = user;
+    const struct timeline_allocation *allocation = change->allocation;
+
+    if (change->kind == MEMORY_RESERVED
+            ? filter_takes_device(audience->filter, allocation->device)
+            : takes(audience, allocation->process, &allocation->owner, allocation->device,
+                    allocation->time_ns))
+        TELL_EACH_VIEW(audience, on_memory, change);
+}
+
+static void on_record(void *user, const struct timeline_record *record)
+{
+    struct audience *audience = user;
+
+    if (takes(audience, record->process, &record->context, NULL, record->time_ns))
+        TELL_EACH_VIEW(audience, on_record, record);
+}
+
+static void on_activity(void *user, const struct activity *activity, const struct slice *slice)
+{
+    struct audience *audience = user;
+
+    if (slice && activity->is_selected)
+        TELL_EACH_VIEW(audience, on_slice, slice);
+    TELL_EACH_VIEW(audience, on_activity, activity);
+}
+
+static void on_process_begin(void *user, const struct timeline_process *process)
+{
+    struct audience *audience = user;
+
+    if (audience->wants_slices && audience->status == KLAP_OK) {
+        audience->log =
+            activity_log_create(process, audience->runs->strings, audience->wants_activities);
+        if (!audience->log)
+            audience->status = klap_error_set(audience->error, KLAP_NO_MEMORY, "out of memory");
+    }
+    TELL_EACH_VIEW(audience, on_process_begin, process);
 }
 
 static void on_process_end(void *user, const struct timeline_process *process)
 {
     struct audience *audience = user;
 
-    if (audience->device_time)
-        audience->status =
-            device_time_sweep(audience->device_time, on_slice, audience, audience->error);
-    device_time_destroy(audience->device_time);
-    audience->device_time = NULL;
+    if (audience->log)
+        audience->status = activity_log_sweep(audience->log, audience->filter, on_activity,
+                                              audience, audience->error);
     TELL_EACH_VIEW(audience, on_process_end, process);
+    activity_log_destroy(audience->log);
+    audience->log = NULL;
 }
 
 /* Asks the timeline only for what some view takes. */
@@ -71,10 +133,11 @@ static enum klap_status play(struct trace *trace, struct audience *audience)
 
     for (size_t i = 0; i < audience->count; i++) {
         const struct view *view = audience->runs[i].view;
-        audience->wants_slices |= view->on_slice != NULL;
+        audience->wants_slices |= view->on_slice || view->on_activity;
+        audience->wants_activities |= view->on_activity || (view->on_slice && audience->filter->has_steps);
         consumer.on_span_begin = view->on_span_begin ? on_span_begin : consumer.on_span_begin;
-        consumer.on_span = view->on_span ? on_span : consumer.on_span;
-        consumer.on_task = view->on_task || view->on_slice ? on_task : consumer.on_task;
+        consumer.on_span = view->on_span || audience->wants_activities ? on_span : consumer.on_span;
+        consumer.on_task = view->on_task || audience->wants_slices ? on_task : consumer.on_task;
         consumer.on_event = view->on_event ? on_event : consumer.on_event;
         consumer.on_memory = view->on_memory ? on_memory : consumer.on_memory;
         consumer.on_record = view->on_record ? on_record : consumer.on_record;
@@ -82,7 +145,7 @@ static enum klap_status play(struct trace *trace, struct audience *audience)
     if (consumer.on_span_begin || consumer.on_span || consumer.on_task || consumer.on_event ||
         consumer.on_memory || consumer.on_record) {
         enum klap_status status = trace_play(trace, &consumer, audience->error);
-        device_time_destroy(audience->device_time);
+        activity_log_destroy(audience->log);
         return status == KLAP_OK ? audience->status : status;
     }
 
@@ -94,20 +157,22 @@ static enum klap_status play(struct trace *trace, struct audience *audience)
     return KLAP_OK;
 }
 
-enum klap_status views_compute(struct trace *trace, const struct view *const *views, size_t count,
-                               struct table **out_tables, struct klap_error *out_error)
+static enum klap_status compute(struct trace *trace, struct filter *filter,
+                                const struct view *const *views, size_t count,
+                                struct table **out_tables, struct klap_error *out_error)
 {
-    struct audience audience = {.runs = calloc(count, sizeof *audience.runs), .error = out_error};
+    struct audience audience = {
+        .runs = calloc(count, sizeof *audience.runs), .filter = filter, .error = out_error};
     enum klap_status status = KLAP_OK;
 
-    for (size_t i = 0; i < count; i++)
-        out_tables[i] = NULL;
     if (!audience.runs)
         return klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory");
 
-    for (; status == KLAP_OK && audience.count < count; audience.count++)
-        status =
-            view_run_begin(views[audience.count], trace, &audience.runs[audience.count], out_error);
+    for (; status == KLAP_OK && audience.count < count; audience.count++) {
+        struct view_run *run = &audience.runs[audience.count];
+        status = view_run_begin(views[audience.count], trace, run, out_error);
+        run->filter = filter;
+    }
     if (status == KLAP_OK)
         status = play(trace, &audience);
     for (size_t i = 0; i < audience.count; i++) {
@@ -123,4 +188,42 @@ enum klap_status views_compute(struct trace *trace, const struct view *const *vi
     }
     free(audience.runs);
     return status;
+}
+
+static void tell_filter_of_step(struct view_run *run, const struct activity *activity)
+{
+    if (activity->kind != ACTIVITY_STEP || !activity->is_inferred)
+        return;
+
+    struct filtered_item step = {activity->process, activity->model, activity->step, NULL,
+                                 activity->start_ns};
+    view_check(run, filter_add_step(run->filter, &step, activity->end_ns));
+}
+
+enum klap_status views_compute_filtered(struct trace *trace, struct filter *filter,
+                                        const struct view *const *views, size_t count,
+                                        struct table **out_tables, struct klap_error *out_error)
+{
+    static const struct view step_finder = {
+        .schema = {.name = "steps", .order = "", .row_bytes = sizeof(int64_t)},
+        .on_activity = tell_filter_of_step,
+    };
+    enum klap_status status = KLAP_OK;
+    struct table *unused = NULL;
+
+    for (size_t i = 0; i < count; i++)
+        out_tables[i] = NULL;
+    if (filter->has_steps)
+        status = compute(trace, filter, (const struct view *[]){&step_finder}, 1, &unused, out_error);
+    table_destroy(unused);
+    if (status == KLAP_OK)
+        status = compute(trace, filter, views, count, out_tables, out_error);
+    filter_forget_steps(filter);
+    return status;
+}
+
+enum klap_status views_compute(struct trace *trace, const struct view *const *views, size_t count,
+                               struct table **out_tables, struct klap_error *out_error)
+{
+    return views_compute_filtered(trace, &(struct filter){0}, views, count, out_tables, out_error);
 }

@@ -9,4 +9,9 @@
 enum klap_status views_compute(struct trace *trace, const struct view *const *views, size_t count,
                                struct table **out_tables, struct klap_error *out_error);
 
+/* The same for the items that `filter` takes. Choosing steps costs a second playback. */
+enum klap_status views_compute_filtered(struct trace *trace, struct filter *filter,
+                                        const struct view *const *views, size_t count,
+                                        struct table **out_tables, struct klap_error *out_error);
+
 #endif

@@ -1,15 +1,17 @@
 #include "analysis/views/device_time.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/base/amounts.h"
 #include "analysis/base/groups.h"
+#include "analysis/base/shape.h"
 #include "analysis/base/sorter.h"
 #include "core/base/array.h"
 
 struct timed_task {
     int64_t start_ns, end_ns;
-    int64_t step;
+    int64_t step, launch_ns, order;
     const struct task_origin *origin;
 };
 
@@ -25,6 +27,7 @@ struct lane {
 };
 
 struct device_time {
+    struct string_pool *strings;
     struct sorter *tasks;
     struct groups origins, lanes;
     bool is_out_of_memory;
@@ -44,16 +47,17 @@ static int compare_starts(const void *left_record, const void *right_record, voi
     return COMPARE(left->start_ns, right->start_ns);
 }
 
-struct device_time *device_time_create(void)
+struct device_time *device_time_create(struct string_pool *strings)
 {
     struct device_time *time = malloc(sizeof *time);
 
     if (!time)
         return NULL;
     *time = (struct device_time){
+        .strings = strings,
         .tasks = sorter_create(&(struct sorter_options){.record_bytes = sizeof(struct timed_task),
                                                         .compare = compare_starts}),
-        .origins = GROUPS_OF(struct task_origin, kind),
+        .origins = GROUPS_OF(struct task_origin, is_timed),
         .lanes = GROUPS_OF(struct lane, queue),
     };
     if (time->tasks)
@@ -75,19 +79,29 @@ void device_time_destroy(struct device_time *time)
     free(time);
 }
 
-void device_time_add(struct device_time *time, const struct timeline_task *task)
+const struct task_origin *device_time_add(struct device_time *time, const struct timeline_task *task)
 {
-    if (elapsed_ns(task->start_ns, task->end_ns) == KLAP_NONE)
-        return;
+    struct task_origin initial = {
+        .queue = task->queue,
+        .name = task->name,
+        .model = task->context.model,
+        .node = task->context.node,
+        .kind = task->kind,
+        .direction = task->direction,
+        .is_blocking = task->is_blocking,
+        .is_timed = elapsed_ns(task->start_ns, task->end_ns) != KLAP_NONE,
+    };
+    const struct task_origin *origin = NULL;
 
-    struct task_origin origin = {task->queue, task->name, task->context.model, task->context.node,
-                                 task->kind};
-    struct timed_task timed = {task->start_ns, task->end_ns, task->context.step,
-                               groups_get(&time->origins, &origin)};
-    if (timed.origin)
-        sorter_add(time->tasks, &timed);
-    else
-        time->is_out_of_memory = true;
+    memcpy(initial.global_size, task->global_size, sizeof initial.global_size);
+    memcpy(initial.local_size, task->local_size, sizeof initial.local_size);
+    if (shapes_of_task(time->strings, task, &initial.shapes))
+        origin = groups_get(&time->origins, &initial);
+    time->is_out_of_memory |= !origin;
+    if (origin && origin->is_timed)
+        sorter_add(time->tasks, &(struct timed_task){task->start_ns, task->end_ns, task->context.step,
+                                                     task->launch_start_ns, task_order(task), origin});
+    return origin;
 }
 
 static bool ends_before(const struct running_task *left, const struct running_task *right)
@@ -139,7 +153,7 @@ static void give_slices(struct device_time *time, int64_t to_ns)
 
         first->own_ns += to_ns - time->now_ns;
         time->visit(time->user, &(struct slice){first->task.origin, first->task.step, time->now_ns,
-                                                to_ns, is_last ? first->own_ns : KLAP_NONE});
+                                                to_ns, is_last ? first->own_ns : KLAP_NONE, first->task.launch_ns, first->task.order});
         if (is_last)
             end_first_task(lane);
         if (lane->running.count == 0)

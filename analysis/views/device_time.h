@@ -5,14 +5,32 @@
 #ifndef KERNLAP_ANALYSIS_VIEWS_DEVICE_TIME_H
 #define KERNLAP_ANALYSIS_VIEWS_DEVICE_TIME_H
 
+#include "core/base/string_pool.h"
 #include "core/timeline/items.h"
 
 /* What many tasks have in common, kept once so that there is less to sort. */
 struct task_origin {
     const struct timeline_queue *queue;
     const char *name, *model, *node;
-    int64_t kind; /* enum klap_task_kind. */
+    const char *shapes;
+    uint64_t global_size[3], local_size[3];
+    int64_t kind;      /* enum klap_task_kind. */
+    int64_t direction; /* enum klap_direction. */
+    int64_t is_blocking, is_timed;
 };
+
+/* False for a task that only moves data or waits. */
+static inline bool task_kind_computes(int64_t kind)
+{
+    return kind != KLAP_TASK_COPY && kind != KLAP_TASK_FILL && kind != KLAP_TASK_MAP &&
+           kind != KLAP_TASK_SYNC;
+}
+
+/* Orders the tasks that were launched at the same time. Never negative. */
+static inline int64_t task_order(const struct timeline_task *task)
+{
+    return (int64_t)(task->id & INT64_MAX);
+}
 
 /* A stretch of time that goes to one task. Each timed task gets at least one, perhaps empty. */
 struct slice {
@@ -20,6 +38,7 @@ struct slice {
     int64_t step;
     int64_t from_ns, to_ns;
     int64_t own_ns; /* In a task's last slice, the sum of them all. Otherwise absent. */
+    int64_t launch_ns, order;
 };
 
 /* Slices come in order of `from_ns`. Those of two queues either coincide or do not overlap. */
@@ -28,11 +47,12 @@ typedef void slice_visitor(void *user, const struct slice *slice);
 struct device_time;
 
 /* Returns NULL when out of memory. */
-struct device_time *device_time_create(void);
+struct device_time *device_time_create(struct string_pool *strings);
 void device_time_destroy(struct device_time *time);
 
-/* Takes tasks in any order, and ignores those without times. A failure is kept for the sweep. */
-void device_time_add(struct device_time *time, const struct timeline_task *task);
+/* Takes tasks in any order, and gives no slice to those without times. Returns the task's origin,
+ * or NULL after a failure, which is kept for the sweep. */
+const struct task_origin *device_time_add(struct device_time *time, const struct timeline_task *task);
 
 enum klap_status device_time_sweep(struct device_time *time, slice_visitor *visit, void *user,
                                    struct klap_error *out_error);

@@ -75,7 +75,8 @@ static void emit_group(struct view_run *run, void *row)
 {
     if (run->view->finish_row)
         run->view->finish_row(run, row);
-    view_emit(run, row);
+    if (!run->view->keeps_row || run->view->keeps_row(row))
+        view_emit(run, row);
 }
 
 static enum klap_status emit_spilled_groups(struct view_run *run, struct klap_error *out_error)

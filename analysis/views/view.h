@@ -10,7 +10,8 @@
 #include "analysis/base/item_names.h"
 #include "analysis/table/table.h"
 #include "analysis/trace.h"
-#include "analysis/views/device_time.h"
+#include "analysis/views/activity.h"
+#include "analysis/views/filter.h"
 
 struct sorter;
 struct view_run;
@@ -36,6 +37,9 @@ struct view {
     void (*on_record)(struct view_run *run, const struct timeline_record *record);
     /* After all of a process's other items, in order of time. */
     void (*on_slice)(struct view_run *run, const struct slice *slice);
+    /* Likewise, among the slices. Only these two know of inferred steps, and only this one gets
+     * what the filter does not select. */
+    void (*on_activity)(struct view_run *run, const struct activity *activity);
     void (*on_process_end)(struct view_run *run, const struct timeline_process *process);
 
     /* Lets groups go to disk, for a view whose groups grow in number with the trace: two rows with
@@ -45,6 +49,8 @@ struct view {
     void (*on_end)(struct view_run *run);
     /* Fills in the columns of a group that depend on its sums. */
     void (*finish_row)(struct view_run *run, void *row);
+    /* Whether a finished group becomes a row. NULL: each does. */
+    bool (*keeps_row)(const void *row);
     /* Frees what the groups and the state own, after a failure too. */
     void (*release)(struct view_run *run);
 };
@@ -58,6 +64,7 @@ struct view_family {
 struct view_run {
     const struct view *view;
     struct trace *trace;
+    struct filter *filter;
     struct string_pool *strings; /* For text that the view makes. */
     void *state;                 /* `state_bytes` of the view's own, zeroed at first. */
     struct groups row_groups, side_groups;

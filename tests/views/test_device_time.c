@@ -71,7 +71,7 @@ static void test_each_moment_goes_once_to_the_task_that_ends_first(void)
 
     for (int round = 0; round < 500; round++) {
         struct timeline_task tasks[TASKS];
-        struct device_time *time = device_time_create();
+        struct device_time *time = device_time_create(NULL);
         struct outcome outcome = {.cut = random_below(2 * TASKS)};
         int longest_ns = 1 + random_below(LAST_NS / 2);
 

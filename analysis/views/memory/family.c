@@ -2,7 +2,7 @@
 
 static const struct view *const views[] = {
     &memory_view,
-    &allocations_view,
+    &allocations_view, &peak_view, &leaks_view,
     &tensors_view,
     NULL,
 };

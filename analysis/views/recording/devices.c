@@ -27,7 +27,8 @@ static void on_process_begin(struct view_run *run, const struct timeline_process
     const struct timeline_device *device;
 
     for (size_t i = 0; (device = timeline_device_at(process->timeline, i)); i++)
-        row_of(run, device);
+        if (filter_takes_device(run->filter, device->name))
+            row_of(run, device);
 }
 
 static void on_task(struct view_run *run, const struct timeline_task *task)

@@ -25,8 +25,7 @@ struct state {
 static struct row *row_of(struct view_run *run, const struct timeline_queue *queue,
                           const char *name, enum klap_task_kind kind)
 {
-    if (kind == KLAP_TASK_COPY || kind == KLAP_TASK_FILL || kind == KLAP_TASK_MAP ||
-        kind == KLAP_TASK_SYNC)
+    if (!task_kind_computes(kind))
         return NULL;
     return view_group(run, &(struct row){.device = queue->device->name,
                                          .name = name,

@@ -17,7 +17,7 @@ static const struct column columns[] = {
 /* An open span of the current process, and how much of it went to nodes and waits inside. */
 struct frame {
     int64_t tid, depth;
-    int64_t taken_ns;
+    int64_t start_ns, taken_ns;
 };
 
 struct state {
@@ -34,7 +34,12 @@ static struct frame *frame_of(struct view_run *run, const struct timeline_span *
 {
     if (!span || span->is_reported)
         return NULL;
-    return view_side_group(run, &(struct frame){span->tid, span->depth, 0});
+
+    struct frame initial = {span->tid, span->depth, span->start_ns, 0};
+    struct frame *frame = view_side_group(run, &initial);
+    if (frame && frame->start_ns != span->start_ns) /* A filter kept its last span from us. */
+        *frame = initial;
+    return frame;
 }
 
 static void on_span(struct view_run *run, const struct timeline_span *span)

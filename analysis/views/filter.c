@@ -1,0 +1,62 @@
+#include "analysis/views/filter.h"
+
+#include <string.h>
+
+#include "analysis/base/amounts.h"
+
+struct window {
+    const struct timeline_process *process;
+    const char *model;
+    int64_t from_ns, to_ns;
+};
+
+bool filter_is_set(const struct filter *filter)
+{
+    return filter->model || filter->device || filter->has_steps || filter->has_times;
+}
+
+bool filter_takes_device(const struct filter *filter, const char *device)
+{
+    return !filter->device || !device || strstr(device, filter->device);
+}
+
+static bool takes_step(const struct filter *filter, const struct filtered_item *item)
+{
+    if (item->step != KLAP_NONE)
+        return item->step >= filter->first_step && item->step <= filter->last_step;
+    for (const struct window *window = NULL; (window = groups_next(&filter->windows, window));)
+        if (window->process == item->process && window->model == item->model)
+            return item->start_ns >= window->from_ns && item->start_ns < window->to_ns;
+    return false;
+}
+
+bool filter_takes(struct filter *filter, const struct filtered_item *item)
+{
+    bool takes = (!filter->model || strcmp(item->model, filter->model) == 0) &&
+                 filter_takes_device(filter, item->device) &&
+                 (!filter->has_steps || takes_step(filter, item)) &&
+                 (!filter->has_times ||
+                  (item->start_ns >= filter->from_ns && item->start_ns < filter->to_ns));
+
+    filter->has_taken_any |= takes && (item->device || !filter->device);
+    return takes;
+}
+
+bool filter_add_step(struct filter *filter, const struct filtered_item *step, int64_t end_ns)
+{
+    if (!takes_step(filter, step))
+        return true;
+    if (groups_count(&filter->windows) == 0)
+        filter->windows = (struct groups)GROUPS_OF(struct window, model);
+
+    struct window *window = groups_get(
+        &filter->windows, &(struct window){step->process, step->model, step->start_ns, end_ns});
+    if (window)
+        window->to_ns = amount_max(window->to_ns, end_ns);
+    return window != NULL;
+}
+
+void filter_forget_steps(struct filter *filter)
+{
+    groups_clear(&filter->windows);
+}

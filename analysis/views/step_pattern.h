@@ -1,0 +1,36 @@
+/* Learns which sequence of kernels makes one step, from the last launches of a model. */
+#ifndef KERNLAP_ANALYSIS_VIEWS_STEP_PATTERN_H
+#define KERNLAP_ANALYSIS_VIEWS_STEP_PATTERN_H
+
+#include "analysis/base/repetition.h"
+#include "analysis/views/device_time.h"
+#include "core/base/array.h"
+
+/* What came between a kernel's launch and that of the one before, by rising weight. */
+enum pause { PAUSE_NONE, PAUSE_WAIT, PAUSE_DOWNLOAD };
+
+struct launched_kernel {
+    const struct task_origin *origin;
+    enum pause pause;
+};
+
+/* How much of a launch must repeat. */
+enum likeness { SAME_NAME, SAME_SIZE, SAME_PAUSE, LIKENESS_COUNT };
+
+/* Zeroed is empty. */
+struct step_pattern {
+    ARRAY(struct launched_kernel) sample;
+    enum likeness likeness;
+    struct matcher matcher; /* Its length is 0 unless a pattern was found. */
+};
+
+/* These return false when out of memory. */
+bool step_pattern_sample(struct step_pattern *pattern, const struct launched_kernel *kernel);
+bool step_pattern_choose(struct step_pattern *pattern);
+
+/* True if the kernel is the last of a step. */
+bool step_pattern_feed(struct step_pattern *pattern, const struct launched_kernel *kernel);
+
+void step_pattern_clear(struct step_pattern *pattern);
+
+#endif

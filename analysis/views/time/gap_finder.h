@@ -1,0 +1,30 @@
+/* Finds the gaps between the tasks of each device, and what the host did in them. */
+#ifndef KERNLAP_ANALYSIS_VIEWS_TIME_GAP_FINDER_H
+#define KERNLAP_ANALYSIS_VIEWS_TIME_GAP_FINDER_H
+
+#include "analysis/views/time/parts.h"
+#include "core/base/array.h"
+
+struct gap {
+    int64_t start_ns, end_ns;
+    int64_t part_ns[PART_COUNT];
+    enum part cause;    /* The part with the most of it. */
+    const char *during; /* The shortest span that covers half of it, or NULL. */
+    const char *previous_task;
+};
+
+struct watched_device;
+
+/* Zeroed is empty. */
+struct gap_finder {
+    ARRAY(struct watched_device) devices;
+    const struct timeline_process *process;
+    bool is_out_of_memory;
+};
+
+/* True if the activity is a selected task that ends a gap of its device. */
+bool gap_finder_add(struct gap_finder *finder, const struct activity *activity, struct gap *out_gap);
+
+void gap_finder_clear(struct gap_finder *finder);
+
+#endif

@@ -1,0 +1,59 @@
+#include "analysis/views/time/family.h"
+#include "analysis/views/time/gap_finder.h"
+
+struct row {
+    const char *device, *cause, *during, *previous_task, *next_task, *model, *node;
+    int64_t pid, step, start_ns, end_ns, duration_ns;
+    int64_t wait_ns, compile_ns, allocate_ns, call_ns, host_ns;
+};
+
+static const struct column columns[] = {
+    DETAIL(INTEGER, pid),          DETAIL(TEXT, device),          COLUMN(TIME, start_ns),
+    DETAIL(TIME, end_ns),          COLUMN(DURATION, duration_ns), COLUMN(TEXT, cause),
+    COLUMN(TEXT, during),          DETAIL(TEXT, previous_task),   COLUMN(TEXT, next_task),
+    DETAIL(TEXT, model),           COLUMN(INTEGER, step),         DETAIL(TEXT, node),
+    DETAIL(DURATION, wait_ns),     DETAIL(DURATION, compile_ns),  DETAIL(DURATION, allocate_ns),
+    DETAIL(DURATION, call_ns),     DETAIL(DURATION, host_ns),
+};
+
+static void on_activity(struct view_run *run, const struct activity *activity)
+{
+    struct gap_finder *finder = run->state;
+    struct gap gap;
+    bool ends_gap = gap_finder_add(finder, activity, &gap);
+
+    if (!view_check(run, !finder->is_out_of_memory) || !ends_gap)
+        return;
+    view_emit(run, &(struct row){
+                       .pid = activity->process->pid,
+                       .device = activity->queue->device->name,
+                       .start_ns = gap.start_ns,
+                       .end_ns = gap.end_ns,
+                       .duration_ns = elapsed_ns(gap.start_ns, gap.end_ns),
+                       .cause = part_name(gap.cause),
+                       .during = gap.during,
+                       .previous_task = gap.previous_task,
+                       .next_task = activity->name,
+                       .model = activity->model,
+                       .step = activity->step,
+                       .node = activity->node,
+                       .wait_ns = gap.part_ns[PART_WAIT],
+                       .compile_ns = gap.part_ns[PART_COMPILE],
+                       .allocate_ns = gap.part_ns[PART_ALLOCATE],
+                       .call_ns = gap.part_ns[PART_CALL],
+                       .host_ns = gap.part_ns[PART_HOST],
+                   });
+}
+
+static void release(struct view_run *run)
+{
+    gap_finder_clear(run->state);
+}
+
+const struct view gaps_view = {
+    .schema = SCHEMA("gaps", "-duration_ns,start_ns"),
+    .purpose = "each time that a device was idle, and what the host did then",
+    .state_bytes = sizeof(struct gap_finder),
+    .on_activity = on_activity,
+    .release = release,
+};

@@ -1,0 +1,69 @@
+#include "analysis/views/time/family.h"
+#include "analysis/views/time/gap_finder.h"
+
+struct row {
+    const char *device, *cause, *during;
+    int64_t gaps, idle_ns, longest_ns, longest_start_ns;
+    double share;
+};
+
+static const struct column columns[] = {
+    DETAIL(TEXT, device),         COLUMN(TEXT, cause),
+    COLUMN(TEXT, during),         COLUMN(COUNT, gaps),
+    COLUMN(DURATION, idle_ns),    COLUMN(SHARE, share),
+    COLUMN(DURATION, longest_ns), DETAIL(TIME, longest_start_ns),
+};
+
+struct state {
+    struct gap_finder finder;
+    int64_t idle_ns;
+};
+
+static void on_activity(struct view_run *run, const struct activity *activity)
+{
+    struct state *state = run->state;
+    struct gap gap;
+    bool ends_gap = gap_finder_add(&state->finder, activity, &gap);
+
+    if (!view_check(run, !state->finder.is_out_of_memory) || !ends_gap)
+        return;
+
+    int64_t idle_ns = elapsed_ns(gap.start_ns, gap.end_ns);
+    struct row *row = view_group(run, &(struct row){.device = activity->queue->device->name,
+                                                    .cause = part_name(gap.cause),
+                                                    .during = gap.during});
+    if (!row)
+        return;
+    row->gaps++;
+    row->idle_ns = amount_sum(row->idle_ns, idle_ns);
+    state->idle_ns = amount_sum(state->idle_ns, idle_ns);
+    if (idle_ns > row->longest_ns) {
+        row->longest_ns = idle_ns;
+        row->longest_start_ns = gap.start_ns;
+    }
+}
+
+static void finish_row(struct view_run *run, void *group)
+{
+    const struct state *state = run->state;
+    struct row *row = group;
+
+    row->share = amount_share(row->idle_ns, state->idle_ns);
+}
+
+static void release(struct view_run *run)
+{
+    struct state *state = run->state;
+
+    gap_finder_clear(&state->finder);
+}
+
+const struct view idle_view = {
+    .schema = SCHEMA("idle", "-idle_ns"),
+    .purpose = "the gaps of each device, summed by what the host did",
+    .row_groups = GROUPS_OF(struct row, during),
+    .state_bytes = sizeof(struct state),
+    .on_activity = on_activity,
+    .finish_row = finish_row,
+    .release = release,
+};
