@@ -47,9 +47,9 @@ void page_set_style(const struct page *page, enum page_style style)
         fputs(escapes[style], page->out);
 }
 
-static void put_wrapped(const struct page *page, const char *text)
+static void put_wrapped(const struct page *page, const char *text, size_t used_width)
 {
-    for (size_t width = page->width;; width = page->width - HANGING_INDENT) {
+    for (size_t width = page->width - used_width;; width = page->width - HANGING_INDENT) {
         size_t bytes = text_bytes_within(text, width);
         const char *space = text[bytes] ? memrchr(text + 1, ' ', bytes) : NULL;
         if (space)
@@ -60,6 +60,21 @@ static void put_wrapped(const struct page *page, const char *text)
             return;
         fprintf(page->out, "\n%*s", HANGING_INDENT, "");
     }
+}
+
+/* Returns its width. */
+static size_t put_lead(struct page *page)
+{
+    size_t width = page->indent;
+
+    fprintf(page->out, "%*s", (int)page->indent, "");
+    if (page->label) {
+        page_set_style(page, STYLE_HEADING);
+        fprintf(page->out, "%s: ", page->label);
+        width += strlen(page->label) + strlen(": ");
+    }
+    page->label = NULL;
+    return width;
 }
 
 void page_say(struct page *page, enum page_style style, const char *format, ...)
@@ -75,8 +90,9 @@ void page_say(struct page *page, enum page_style style, const char *format, ...)
 
     char *safe = text_to_terminal(raw);
     if (page_check(page, safe)) {
+        size_t used_width = put_lead(page);
         page_set_style(page, style);
-        put_wrapped(page, safe);
+        put_wrapped(page, safe, used_width);
         page_set_style(page, STYLE_PLAIN);
         fputc('\n', page->out);
     }

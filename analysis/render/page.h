@@ -9,6 +9,8 @@
 struct page {
     FILE *out;    /* Write errors stay in it. */
     size_t width; /* SIZE_MAX: any. */
+    size_t indent; /* Of paragraphs and tables. */
+    const char *label; /* Static text that leads the next paragraph, or NULL. */
     bool has_colour;
     int64_t origin_ns;       /* Times count from here. */
     enum klap_status status; /* Of the first failure, which `error` explains. */

@@ -85,7 +85,7 @@ static bool fits(struct layout *layout, size_t text_limit)
         if (!field->is_dropped)
             total += (total ? GAP : 0) + field->width;
     }
-    return total <= layout->page->width;
+    return total + layout->page->indent <= layout->page->width;
 }
 
 static void arrange(struct layout *layout, bool drops_details_first)
@@ -125,7 +125,7 @@ static void put_shortened(FILE *out, const char *text, size_t text_columns, size
 static void put_line(struct layout *layout, const void *row)
 {
     FILE *out = layout->page->out;
-    size_t owed_spaces = 0;
+    size_t owed_spaces = layout->page->indent;
 
     for (size_t i = 0; i < layout->fields.count; i++) {
         const struct field *field = &layout->fields.items[i];

@@ -59,6 +59,13 @@ struct readable readable_bytes(int64_t bytes)
     return scaled(bytes, 1024, (const char *[]){"B", "KiB", "MiB", "GiB", "TiB", NULL});
 }
 
+struct readable readable_rate(double bytes_per_second)
+{
+    if (!(fabs(bytes_per_second) < 0x1p63))
+        return absent;
+    return print("%s/s", readable_bytes((int64_t)bytes_per_second).text);
+}
+
 struct readable readable_share(double fraction)
 {
     if (!isfinite(fraction))
@@ -87,7 +94,7 @@ struct readable readable_cell(const struct column *column, const void *row, int6
     case COLUMN_BYTES:
         return readable_bytes(cell.integer);
     case COLUMN_REAL:
-        return print("%.6g", cell.real);
+        return strcmp(column->name, "bytes_per_second") == 0 ? readable_rate(cell.real) : print("%.6g", cell.real);
     case COLUMN_SHARE:
         return readable_share(cell.real);
     case COLUMN_FLAG:

@@ -12,24 +12,31 @@ enum summary_part {
     SUMMARY_DEVICES,
     SUMMARY_STATUSES,
     SUMMARY_CLOCKS,
+    SUMMARY_OVERHEAD,
+    SUMMARY_LIMITS,
+    SUMMARY_RANKS,
     SUMMARY_STEPS,
     SUMMARY_KERNELS,
+    SUMMARY_KERNEL_SIZES,
     SUMMARY_NODES,
     SUMMARY_MEMORY,
+    SUMMARY_PEAK,
+    SUMMARY_LEAKS,
+    SUMMARY_IDLE,
+    SUMMARY_TRANSFERS,
+    SUMMARY_WAITS,
+    SUMMARY_FIRST_STEP,
     SUMMARY_PART_COUNT,
 };
 
 struct summary {
     struct trace *trace;
     struct table *tables[SUMMARY_PART_COUNT];
+    struct table *latencies; /* As latencies.h describes. */
+    bool is_filtered;
     struct answer opening; /* Only sentences: losses and notices, which come before all else. */
     const char *headline;  /* What was recorded. NULL if no process was. */
     struct answer answers[QUESTION_COUNT]; /* One with no sentence and no table is left out. */
 };
-
-/* Plays the trace once. Clear the summary, after a failure too, before the trace is closed. */
-enum klap_status summary_compute(struct trace *trace, struct summary *out_summary,
-                                 struct klap_error *out_error);
-void summary_clear(struct summary *summary);
 
 #endif

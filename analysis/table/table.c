@@ -20,7 +20,8 @@ struct sort_key {
 struct table {
     const struct schema *schema;
     struct sorter *rows;
-    size_t row_count;
+    struct schema narrowed;
+    size_t row_count, rows_read;
     ARRAY(struct sort_key) keys;
     bool has_values[]; /* For each column. */
 };
@@ -148,12 +149,30 @@ void table_add(struct table *table, const void *row)
 const void *table_first(struct table *table)
 {
     sorter_rewind(table->rows);
-    return sorter_next(table->rows);
+    table->rows_read = 0;
+    return table_next(table);
 }
 
 const void *table_next(struct table *table)
 {
-    return sorter_next(table->rows);
+    return table->rows_read++ < table->row_count ? sorter_next(table->rows) : NULL;
+}
+
+void table_limit_rows(struct table *table, size_t row_limit)
+{
+    if (row_limit < table->row_count)
+        table->row_count = row_limit;
+}
+
+void table_choose_columns(struct table *table, const struct column *columns, size_t count)
+{
+    assert(count <= table->schema->column_count);
+    table->narrowed = *table->schema;
+    table->narrowed.columns = columns;
+    table->narrowed.column_count = count;
+    table->schema = &table->narrowed;
+    /* A column that was asked for is shown, with values or without. */
+    memset(table->has_values, true, count * sizeof(bool));
 }
 
 enum klap_status table_status(const struct table *table, struct klap_error *out_error)

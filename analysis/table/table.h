@@ -92,6 +92,11 @@ const void *table_first(struct table *table);
 const void *table_next(struct table *table);
 enum klap_status table_status(const struct table *table, struct klap_error *out_error);
 
+/* These narrow a table to which all rows have been added: to its first rows, and to copies of some
+ * of its columns, which must outlive it. */
+void table_limit_rows(struct table *table, size_t row_limit);
+void table_choose_columns(struct table *table, const struct column *columns, size_t count);
+
 const struct schema *table_schema(const struct table *table);
 size_t table_row_count(const struct table *table);
 bool table_has_values(const struct table *table, const struct column *column);

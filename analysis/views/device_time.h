@@ -46,7 +46,7 @@ typedef void slice_visitor(void *user, const struct slice *slice);
 
 struct device_time;
 
-/* Returns NULL when out of memory. */
+/* `strings` may be NULL if no task has tensors. Returns NULL when out of memory. */
 struct device_time *device_time_create(struct string_pool *strings);
 void device_time_destroy(struct device_time *time);
 

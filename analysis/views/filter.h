@@ -15,7 +15,6 @@ struct filter {
 
     /* Filled in while views are computed. */
     struct groups windows; /* When the chosen steps ran, if they are inferred. */
-    bool has_taken_any;
 };
 
 /* What a filter looks at. */
@@ -28,7 +27,7 @@ struct filtered_item {
 };
 
 bool filter_is_set(const struct filter *filter);
-bool filter_takes(struct filter *filter, const struct filtered_item *item);
+bool filter_takes(const struct filter *filter, const struct filtered_item *item);
 bool filter_takes_device(const struct filter *filter, const char *device);
 
 /* Tells of an inferred step, which items other than activities know nothing of. False when out of

@@ -214,7 +214,7 @@ static bool add_launch(struct device_time *time, branch_list *launchers, struct 
 
 static bool credit_tasks(struct tree *tree)
 {
-    struct device_time *time = device_time_create();
+    struct device_time *time = device_time_create(NULL);
     branch_list launchers = {0};
     struct mark current = {0};
     bool succeeded = time != NULL;

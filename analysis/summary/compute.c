@@ -1,0 +1,108 @@
+#include "analysis/summary/compute.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/summary/latencies.h"
+#include "analysis/summary/questions.h"
+#include "analysis/views/compute.h"
+#include "analysis/views/memory/family.h"
+#include "analysis/views/recording/family.h"
+#include "analysis/views/time/family.h"
+#include "analysis/views/work/family.h"
+
+static const struct view *const views[SUMMARY_PART_COUNT] = {
+    [SUMMARY_NOTICES] = &notices_view,     [SUMMARY_LOSSES] = &losses_view,
+    [SUMMARY_PROCESSES] = &processes_view, [SUMMARY_DEVICES] = &devices_view,
+    [SUMMARY_STATUSES] = &statuses_view,   [SUMMARY_CLOCKS] = &clocks_view,
+    [SUMMARY_OVERHEAD] = &overhead_view,   [SUMMARY_LIMITS] = &limits_view,
+    [SUMMARY_RANKS] = &ranks_view,         [SUMMARY_STEPS] = &steps_view,
+    [SUMMARY_KERNELS] = &kernels_view,     [SUMMARY_KERNEL_SIZES] = &kernel_sizes_view,
+    [SUMMARY_NODES] = &nodes_view,         [SUMMARY_MEMORY] = &memory_view,
+    [SUMMARY_PEAK] = &peak_view,           [SUMMARY_LEAKS] = &leaks_view,
+    [SUMMARY_IDLE] = &idle_view,           [SUMMARY_TRANSFERS] = &transfers_view,
+    [SUMMARY_WAITS] = &waits_view,         [SUMMARY_FIRST_STEP] = &first_step_view,
+};
+
+static const struct {
+    const char *topic, *views;
+    void (*answer)(struct writer *writer);
+} questions[QUESTION_COUNT] = {
+    [QUESTION_DEVICE] = {"Device", "devices", answer_device},
+    [QUESTION_TRUST] = {"Trust", "statuses, clocks, overhead", answer_trust},
+    [QUESTION_LIMIT] = {"Verdict", "limits, breakdown", answer_limit},
+    [QUESTION_LATENCY] = {"Latency", "steps", answer_latency},
+    [QUESTION_KERNELS] = {"Kernels", "kernel_sizes, kernels", answer_kernels},
+    [QUESTION_NODES] = {"Nodes", "nodes", answer_nodes},
+    [QUESTION_MEMORY] = {"Memory", "memory, peak, leaks", answer_memory},
+    [QUESTION_IDLE] = {"Idle", "idle, gaps", answer_idle},
+    [QUESTION_TRANSFERS] = {"Transfers", "transfers, waits", answer_transfers},
+    [QUESTION_FIRST_STEP] = {"First step", "first_step", answer_first_step},
+};
+
+static const char *headline(struct writer *writer)
+{
+    const struct timeline_process *process, *longest = NULL;
+    size_t count = 0;
+
+    for (; (process = trace_process_at(writer->summary->trace, count)); count++)
+        if (!longest || process->recorded_ns > longest->recorded_ns)
+            longest = process;
+    if (!longest)
+        return NULL;
+
+    const char *program = longest->program ? longest->program : "A program";
+    const char *scope = writer->summary->is_filtered ? "; filtered" : "";
+    struct readable recorded = readable_duration(longest->recorded_ns);
+    if (count == 1)
+        return phrase(writer, "%s (pid %" PRId64 "), recorded for %s%s", program, longest->pid,
+                      recorded.text, scope);
+    return phrase(writer, "%s, recorded for %s, and %zu more %s%s", program, recorded.text,
+                  count - 1, count == 2 ? "process" : "processes", scope);
+}
+
+static enum klap_status write_answers(struct summary *summary, struct klap_error *out_error)
+{
+    struct writer writer = {summary, &summary->opening, false};
+    enum klap_status status = KLAP_OK;
+
+    FOR_EACH_ROW(at, summary->tables[SUMMARY_NOTICES]) {
+        say_warning(&writer, "%s", text_in(at, "text"));
+    }
+    summary->headline = headline(&writer);
+    for (size_t i = 0; i < QUESTION_COUNT; i++) {
+        writer.answer = &summary->answers[i];
+        writer.answer->topic = questions[i].topic;
+        writer.answer->views = questions[i].views;
+        questions[i].answer(&writer);
+    }
+    if (writer.is_out_of_memory)
+        return klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory");
+    for (size_t i = 0; i < SUMMARY_PART_COUNT && status == KLAP_OK; i++)
+        status = table_status(summary->tables[i], out_error);
+    return status;
+}
+
+enum klap_status summary_compute(struct trace *trace, struct filter *filter,
+                                 struct summary *out_summary, struct klap_error *out_error)
+{
+    *out_summary = (struct summary){.trace = trace, .is_filtered = filter_is_set(filter)};
+
+    enum klap_status status = views_compute_filtered(trace, filter, views, SUMMARY_PART_COUNT,
+                                                     out_summary->tables, out_error);
+    if (status == KLAP_OK)
+        status = latencies_compute(out_summary->tables[SUMMARY_STEPS], &out_summary->latencies,
+                                   out_error);
+    return status == KLAP_OK ? write_answers(out_summary, out_error) : status;
+}
+
+void summary_clear(struct summary *summary)
+{
+    for (size_t i = 0; i < SUMMARY_PART_COUNT; i++)
+        table_destroy(summary->tables[i]);
+    for (size_t i = 0; i < QUESTION_COUNT; i++)
+        free(summary->answers[i].sentences.items);
+    table_destroy(summary->latencies);
+    free(summary->opening.sentences.items);
+    *summary = (struct summary){0};
+}

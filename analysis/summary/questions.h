@@ -1,0 +1,23 @@
+/* One function for each question. Each reads the summary's tables and writes `writer->answer`. */
+#ifndef KERNLAP_ANALYSIS_SUMMARY_QUESTIONS_H
+#define KERNLAP_ANALYSIS_SUMMARY_QUESTIONS_H
+
+#include "analysis/summary/wording.h"
+
+/* about_recording.c */
+void answer_device(struct writer *writer);
+void answer_trust(struct writer *writer);
+
+/* about_time.c */
+void answer_limit(struct writer *writer);
+void answer_latency(struct writer *writer);
+void answer_idle(struct writer *writer);
+void answer_first_step(struct writer *writer);
+
+/* about_work.c */
+void answer_kernels(struct writer *writer);
+void answer_nodes(struct writer *writer);
+void answer_memory(struct writer *writer);
+void answer_transfers(struct writer *writer);
+
+#endif
