@@ -1,0 +1,157 @@
+"""Planted causes, and whether the default report names them."""
+
+import re
+
+import pytest
+
+from answers.scenes import Program, answers, pick, write_steps
+from support.product import kernlap, view
+from support.trace_writer import Trace
+
+
+def model(kernel=100, copy=20, host=20, sync=False):
+    def body(program, _):
+        program.work(host)
+        program.upload(copy)
+        for name in "abcdef":
+            program.launch(name, kernel)
+            if sync:
+                program.finish(latency=40)
+        program.download(copy)
+        program.finish()
+
+    return body
+
+
+@pytest.mark.parametrize("annotated", [True, False])
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        (model(kernel=1000), "kernels"),
+        (model(copy=2000), "transfers"),
+        (model(host=5000), "host work"),
+        (model(kernel=20, sync=True), "waiting"),
+        (model(kernel=5000, sync=True), "kernels"),
+    ],
+)
+def test_a_planted_limit_gets_its_verdict(trace, body, verdict, annotated):
+    write_steps(trace, body, annotated=annotated)
+    said = answers(trace)["Verdict"]
+    assert said.startswith(f"Limited by {verdict}:")
+    assert sum(map(float, re.findall(r" ([\d.]+)%", said)[:4])) == pytest.approx(100, abs=0.3)
+
+
+def test_a_sync_after_every_launch_is_named(trace):
+    write_steps(trace, model(sync=True))
+    assert "syncs after nearly every launch: 63 waits for 54 kernels" in answers(trace)["Verdict"]
+
+
+def test_a_host_that_cannot_feed_the_device_is_the_limit(trace):
+    def body(program, _):
+        for name in "abcd":
+            program.launch(name, 600)
+            program.work(1000)
+
+    write_steps(trace, body)
+    (row,) = view(trace, "limits")
+    assert row["kernel_share"] > row["host_share"] and row["limit"] == "host"
+
+
+def test_steps_that_never_wait_are_limited_by_their_kernels(trace):
+    write_steps(trace, lambda program, _: program.launch("a", 1000))
+    assert pick(view(trace, "limits"), "limit") == [("kernels",)]
+
+
+def test_transfers_behind_kernels_are_the_limit(trace):
+    with Trace(trace) as written:
+        device = written.process().device()
+        device.queue().task("write", 100, 1100, kind="copy", direction="host_to_device")
+        device.queue().task("gemm", 100, 700)
+    assert pick(view(trace, "limits"), "limit basis") == [("transfers", "whole run")]
+
+
+def test_what_follows_the_last_task_is_no_part_of_the_verdict(trace):
+    with Trace(trace) as written:
+        program = Program(written.process())
+        program.launch("a", 985)
+        program.work(10**6)
+        program.call("teardown", 10**6)
+    assert pick(view(trace, "limits"), "limit wall_ns") == [("kernels", 1000)]
+
+
+def test_untimed_work_gets_no_verdict(trace):
+    with Trace(trace) as written:
+        written.process().device().queue().task("a", launch=(100, 110), status="untimed")
+    assert answers(trace)["Verdict"] == "Unknown: only 0 of 1 task have times."
+
+
+@pytest.mark.parametrize(
+    ("slow_start", "cause"),
+    [
+        (lambda program: program.call("clBuildProgram", 50000), "compilation"),
+        (lambda program: program.call("vkAllocateMemory", 50000), "allocation"),
+        (lambda program: program.upload(50000), "upload"),
+    ],
+)
+def test_a_slow_first_step_is_explained_and_left_out_of_latency(trace, slow_start, cause):
+    def body(program, number):
+        if number == 0:
+            slow_start(program)
+        model()(program, number)
+
+    write_steps(trace, body)
+    said = answers(trace)
+    assert re.search(rf"against 680 ns later; the largest part, 50.0 us more, is {cause}\.", said["First step"])
+    assert said["Latency"] == "program: p50 680 ns, p99 680 ns over 9 steps after warm-up."
+    assert said["Verdict"].startswith("Limited by kernels")
+
+
+def test_setup_before_the_first_step_is_told_apart(trace):
+    with Trace(trace) as written:
+        program = Program(written.process())
+        program.call("clBuildProgram", 7000)
+        program.repeat(model(), 3)
+    assert answers(trace)["First step"] == (
+        "Not slow: program took 680 ns against 680 ns later. Before it: compilation 7.00 us."
+    )
+
+
+@pytest.mark.parametrize("annotated", [True, False])
+def test_a_planted_leak_is_named_and_weights_are_not(trace, annotated):
+    def body(program, number):
+        process, device = program.process, program.queue.device
+        for _ in range(5 if number == 0 else 0):
+            process.allocate(device, 2**20, program.now, node="weights")
+        model()(program, number)
+        process.allocate(device, 1024, program.now - 100, node="decode")
+        process.allocate(device, 4096, program.now - 90, freed=program.now - 80, node="scratch")
+
+    write_steps(trace, body, annotated=annotated)
+    said = answers(trace)["Memory"]
+    assert "Likely leak: program/decode never freed 10.0 KiB in 10 allocations" in said
+    assert said.count("leak") == 1
+    assert pick(view(trace, "leaks"), "node growing") == [("decode", True), ("weights", False)]
+
+
+def test_the_overhead_is_called_an_estimate_and_shows_its_method(trace):
+    write_steps(trace, model())
+    assert "Estimated overhead, from record counts times assumed costs" in answers(trace)["Trust"]
+    rows = view(trace, "overhead")
+    assert pick(rows, "what count") == [("launches", 80), ("spans", 20)]
+    assert all(row["estimated_ns"] == row["count"] * row["assumed_ns"] for row in rows)
+
+
+def test_the_ten_answers_come_in_order_and_name_views_that_exist(trace):
+    def body(program, number):
+        program.process.allocate(program.queue.device, 64, program.now, freed=program.now + 1)
+        model()(program, number)
+
+    write_steps(trace, body)
+    text = kernlap("report", trace, env={"COLUMNS": ""}).stdout
+    found = re.findall(r"^([A-Z][a-z ]+): .*\[([a-z_, ]+)\]$", text, re.M)
+    assert [topic for topic, _ in found] == [
+        *("Device", "Trust", "Verdict", "Latency", "Kernels", "Nodes", "Memory", "Idle"),
+        *("Transfers", "First step"),
+    ]
+    for name in ", ".join(views for _, views in found).split(", "):
+        kernlap("report", trace, "--view", name)
