@@ -57,7 +57,7 @@ static void say_straggler(struct writer *writer, struct table *ranks)
 {
     if (table_row_count(ranks) < 2)
         return;
-    writer->answer->views = "limits, breakdown, ranks";
+    writer->answer->views = phrase(writer, "%s, ranks", writer->answer->views);
     FOR_EACH_ROW(at, ranks) {
         if (!text_in(at, "straggler"))
             continue;
@@ -70,11 +70,48 @@ static void say_straggler(struct writer *writer, struct table *ranks)
     say(writer, "None of the %zu ranks is a straggler.", table_row_count(ranks));
 }
 
+/* How often a node was the slowest of a frame. */
+struct stage {
+    const char *model, *node;
+    int64_t frames, slowest_ns, latency_ns;
+};
+
+static void say_limiting_stage(struct writer *writer, struct table *frames)
+{
+    struct groups stages = GROUPS_OF(struct stage, node);
+    const struct stage *worst = NULL;
+
+    FOR_EACH_ROW(at, frames) {
+        struct stage initial = {text_in(at, "model"), text_in(at, "slowest_node"), 0, 0, 0};
+        if (!initial.node || integer_in(at, "latency_ns") == KLAP_NONE)
+            continue;
+        struct stage *stage = groups_get(&stages, &initial);
+        writer->is_out_of_memory |= !stage;
+        if (!stage)
+            break;
+        stage->slowest_ns = amount_sum(stage->slowest_ns, integer_in(at, "slowest_ns"));
+        stage->latency_ns = amount_sum(stage->latency_ns, integer_in(at, "latency_ns"));
+        stage->frames++;
+        if (!worst || stage->frames > worst->frames)
+            worst = stage;
+    }
+    if (worst) {
+        say(writer, "The stage %s limits the graph: it is the slowest in %s of %s, at %s of a mean latency of %s.",
+            worst->node, readable_count(worst->frames).text,
+            counted(writer, (int64_t)table_row_count(frames), "frame"),
+            readable_duration(worst->slowest_ns / worst->frames).text,
+            readable_duration(worst->latency_ns / worst->frames).text);
+        writer->answer->views = phrase(writer, "%s, frames", writer->answer->views);
+    }
+    groups_clear(&stages);
+}
+
 void answer_limit(struct writer *writer)
 {
     struct table *const *tables = writer->summary->tables;
 
     say_verdicts(writer, tables[SUMMARY_LIMITS]);
+    say_limiting_stage(writer, tables[SUMMARY_FRAMES]);
     say_straggler(writer, tables[SUMMARY_RANKS]);
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/summary/latencies.h"
 #include "analysis/summary/questions.h"
 #include "analysis/views/compute.h"
+#include "analysis/views/graph/family.h"
 #include "analysis/views/memory/family.h"
 #include "analysis/views/recording/family.h"
 #include "analysis/views/time/family.h"
@@ -16,7 +17,7 @@ static const struct view *const views[SUMMARY_PART_COUNT] = {
     [SUMMARY_PROCESSES] = &processes_view, [SUMMARY_DEVICES] = &devices_view,
     [SUMMARY_STATUSES] = &statuses_view,   [SUMMARY_CLOCKS] = &clocks_view,
     [SUMMARY_OVERHEAD] = &overhead_view,   [SUMMARY_LIMITS] = &limits_view,
-    [SUMMARY_RANKS] = &ranks_view,         [SUMMARY_STEPS] = &steps_view,
+    [SUMMARY_RANKS] = &ranks_view,         [SUMMARY_FRAMES] = &frames_view, [SUMMARY_STEPS] = &steps_view,
     [SUMMARY_KERNELS] = &kernels_view,     [SUMMARY_KERNEL_SIZES] = &kernel_sizes_view,
     [SUMMARY_NODES] = &nodes_view,         [SUMMARY_MEMORY] = &memory_view,
     [SUMMARY_PEAK] = &peak_view,           [SUMMARY_LEAKS] = &leaks_view,

@@ -5,7 +5,7 @@
 #include "analysis/views/device_time.h"
 
 /* What time is spent on. Where several go on at once, the moment belongs to the first. */
-enum part {
+enum time_part {
     PART_KERNEL,
     PART_COLLECTIVE,
     PART_UPLOAD,
@@ -28,7 +28,7 @@ enum activity_kind {
 
 struct activity {
     enum activity_kind kind;
-    enum part part;
+    enum time_part part;
     const struct timeline_process *process;
     const char *name, *model, *node;
     const struct timeline_queue *queue; /* Of a task, or what a wait waited for. Or NULL. */

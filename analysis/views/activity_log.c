@@ -12,7 +12,7 @@ struct span_origin {
     const char *name, *model, *node;
     const struct timeline_queue *queue;
     int64_t kind;
-    enum part part;
+    enum time_part part;
     bool has_part;
 };
 
@@ -87,11 +87,11 @@ void activity_log_destroy(struct activity_log *log)
 }
 
 /* Runtimes do not say what a call is for, but their names do. */
-static enum part part_of_call(const char *name)
+static enum time_part part_of_call(const char *name)
 {
     static const struct {
         const char *word;
-        enum part part;
+        enum time_part part;
     } words[] = {
         {"Build", PART_COMPILE},         {"Compile", PART_COMPILE},
         {"LinkProgram", PART_COMPILE},   {"ShaderModule", PART_COMPILE},
@@ -106,7 +106,7 @@ static enum part part_of_call(const char *name)
     return PART_CALL;
 }
 
-static enum part part_of_span(const struct timeline_span *span)
+static enum time_part part_of_span(const struct timeline_span *span)
 {
     switch (span->kind) {
     case KLAP_SPAN_STEP:
@@ -120,7 +120,7 @@ static enum part part_of_span(const struct timeline_span *span)
     }
 }
 
-static enum part part_of_task(const struct task_origin *task)
+static enum time_part part_of_task(const struct task_origin *task)
 {
     if (task->kind == KLAP_TASK_SYNC)
         return PART_NONE;

@@ -110,7 +110,7 @@ def test_a_large_run_still_fits_one_screen(trace):
                 process.allocate(queue.device, 1024, start + 10)
     text = report(trace, env={"COLUMNS": 80}).stdout
     assert len(text.splitlines()) <= 40
-    assert "top 5 of 99" in text and "k99" in text and "k94" not in text and "99.0 KiB" in text
+    assert "top 4 of 99" in text and "k99" in text and "k95" not in text and "99.0 KiB" in text
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_a_terminal_gets_colour(lossy):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--view", "kernel"], "kernels, nodes"),
+        (["--view", "kernel"], "kernels, kernel_sizes"),
         (["--format", "xml"], "text, csv, json"),
         (["--format", "csv"], "--view"),
         (["--view"], "needs a value"),

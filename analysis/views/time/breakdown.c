@@ -38,7 +38,7 @@ static void merge_rows(void *group, const void *other_group)
 
 static bool is_going_on(const struct row *stretch, int64_t now_ns)
 {
-    for (enum part part = 0; part < PART_COUNT; part++)
+    for (enum time_part part = 0; part < PART_COUNT; part++)
         if (stretch->time.parts.until_ns[part] > now_ns)
             return true;
     return false;

@@ -39,7 +39,7 @@ static void add_setup(struct model *model, struct model *owner, int64_t now_ns)
     if (!owner)
         return;
     parts_advance(&owner->outside, now_ns);
-    for (enum part part = 0; part < PART_COUNT; part++)
+    for (enum time_part part = 0; part < PART_COUNT; part++)
         model->before_ns[part] = amount_sum(model->before_ns[part], owner->outside.total_ns[part]);
 }
 
@@ -97,7 +97,7 @@ static void emit_part(struct view_run *run, const struct model *model, int64_t p
     struct row row = {
         .pid = pid,
         .model = model->name,
-        .part = part == WALL ? "wall" : part == QUEUED ? "queued" : part_name((enum part)part),
+        .part = part == WALL ? "wall" : part == QUEUED ? "queued" : part_name((enum time_part)part),
         .first_ns = time_of(&model->steps.items[0].time, part),
         .before_ns = part < PART_HOST ? model->before_ns[part] : KLAP_NONE,
     };

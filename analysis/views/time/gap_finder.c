@@ -79,7 +79,7 @@ static void describe_gap(struct watched_device *watched, int64_t end_ns, struct 
     *out_gap = (struct gap){watched->busy_until_ns, end_ns, .cause = PART_HOST,
                             .previous_task = watched->last_task};
     memcpy(out_gap->part_ns, watched->parts.total_ns, sizeof out_gap->part_ns);
-    for (enum part part = PART_WAIT; part < PART_HOST; part++)
+    for (enum time_part part = PART_WAIT; part < PART_HOST; part++)
         if (out_gap->part_ns[part] > out_gap->part_ns[out_gap->cause])
             out_gap->cause = part;
     for (size_t i = 0; i < watched->suspects.count; i++) {

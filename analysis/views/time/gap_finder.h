@@ -8,7 +8,7 @@
 struct gap {
     int64_t start_ns, end_ns;
     int64_t part_ns[PART_COUNT];
-    enum part cause;    /* The part with the most of it. */
+    enum time_part cause;    /* The part with the most of it. */
     const char *during; /* The shortest span that covers half of it, or NULL. */
     const char *previous_task;
 };

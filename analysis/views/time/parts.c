@@ -6,14 +6,14 @@ struct parts parts_empty(void)
 {
     struct parts parts = {.now_ns = KLAP_NONE};
 
-    for (enum part part = 0; part < PART_COUNT; part++)
+    for (enum time_part part = 0; part < PART_COUNT; part++)
         parts.until_ns[part] = KLAP_NONE;
     return parts;
 }
 
 void parts_advance(struct parts *parts, int64_t to_ns)
 {
-    for (enum part part = 0; part < PART_COUNT && parts->now_ns < to_ns; part++) {
+    for (enum time_part part = 0; part < PART_COUNT && parts->now_ns < to_ns; part++) {
         int64_t end_ns = parts->until_ns[part] < to_ns ? parts->until_ns[part] : to_ns;
         if (part >= PART_WAIT && parts->until_ns[PART_HOST] < end_ns)
             end_ns = parts->until_ns[PART_HOST];
@@ -39,16 +39,16 @@ void parts_open_host(struct parts *parts, int64_t from_ns)
     parts->until_ns[PART_HOST] = INT64_MAX;
 }
 
-int64_t parts_sum(const struct parts *parts, enum part first, enum part last)
+int64_t parts_sum(const struct parts *parts, enum time_part first, enum time_part last)
 {
     int64_t sum_ns = 0;
 
-    for (enum part part = first; part <= last; part++)
+    for (enum time_part part = first; part <= last; part++)
         sum_ns = amount_sum(sum_ns, parts->total_ns[part]);
     return sum_ns;
 }
 
-const char *part_name(enum part part)
+const char *part_name(enum time_part part)
 {
     static const char *const names[] = {
         [PART_KERNEL] = "kernel",     [PART_COLLECTIVE] = "collective", [PART_UPLOAD] = "upload",
@@ -85,7 +85,7 @@ void step_time_merge(struct step_time *time, const struct step_time *other)
     time->has_span |= other->has_span;
     time->has_open_span |= other->has_open_span;
     time->is_selected |= other->is_selected;
-    for (enum part part = 0; part < PART_COUNT; part++)
+    for (enum time_part part = 0; part < PART_COUNT; part++)
         time->parts.total_ns[part] =
             amount_sum(time->parts.total_ns[part], other->parts.total_ns[part]);
 }

@@ -1,4 +1,4 @@
-/* Gives each moment to one part: of those that are going on, the first in `enum part`. */
+/* Gives each moment to one part: of those that are going on, the first in `enum time_part`. */
 #ifndef KERNLAP_ANALYSIS_VIEWS_TIME_PARTS_H
 #define KERNLAP_ANALYSIS_VIEWS_TIME_PARTS_H
 
@@ -21,9 +21,9 @@ void parts_advance(struct parts *parts, int64_t to_ns);
 void parts_open_host(struct parts *parts, int64_t from_ns);
 
 /* The totals from `first` to `last`, with both. */
-int64_t parts_sum(const struct parts *parts, enum part first, enum part last);
+int64_t parts_sum(const struct parts *parts, enum time_part first, enum time_part last);
 
-const char *part_name(enum part part);
+const char *part_name(enum time_part part);
 
 /* The wall time of one step, and its parts. */
 struct step_time {

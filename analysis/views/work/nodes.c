@@ -54,7 +54,7 @@ static void on_span(struct view_run *run, const struct timeline_span *span)
     if (row) {
         int64_t duration_ns = elapsed_ns(span->start_ns, span->end_ns);
         int64_t *sum_ns = span->kind == KLAP_SPAN_NODE ? &row->host_ns : &row->wait_ns;
-        row->calls += span->kind == KLAP_SPAN_NODE;
+        row->calls = amount_sum(row->calls, span->kind == KLAP_SPAN_NODE);
         *sum_ns = amount_sum(*sum_ns, elapsed_ns(taken_ns, duration_ns));
         taken_ns = amount_max(taken_ns, duration_ns);
     }
@@ -62,6 +62,19 @@ static void on_span(struct view_run *run, const struct timeline_span *span)
         frame->taken_ns = 0;
     if (outer)
         outer->taken_ns = amount_sum(outer->taken_ns, taken_ns);
+}
+
+/* A MediaPipe profile has some calls, such as a source's, only in its histograms. */
+static void on_record(struct view_run *run, const struct timeline_record *record)
+{
+    if (record->raw->body_case != KLAP__RECORD__BODY_GRAPH || !record->raw->graph->unspanned_calls)
+        return;
+
+    struct row *row = row_of(run, record->context.model, record->context.node);
+    if (!row)
+        return;
+    row->calls = amount_sum(row->calls, amount_max(record->raw->graph->unspanned_calls->count, 0));
+    row->host_ns = amount_sum(row->host_ns, amount_max(record->raw->graph->unspanned_calls->total_ns, 0));
 }
 
 static void on_task(struct view_run *run, const struct timeline_task *task)
@@ -109,6 +122,7 @@ const struct view nodes_view = {
     .state_bytes = sizeof(struct state),
     .on_span = on_span,
     .on_task = on_task,
+    .on_record = on_record,
     .on_slice = on_slice,
     .on_process_end = on_process_end,
     .finish_row = finish_row,
