@@ -22,9 +22,9 @@ static void say_verdict(struct writer *writer, struct cursor limit)
         SHARE_IN(limit, "kernel_share"), SHARE_IN(limit, "transfer_share"),
         SHARE_IN(limit, "host_share"), SHARE_IN(limit, "wait_share"), basis);
     if (integer_in(limit, "waits_on_each"))
-        say(writer, "It syncs after nearly every launch: %s for %s.",
+        say(writer, "It syncs after nearly every launch: %s for %s, so the %s in launch calls counts as waiting too.",
             counted(writer, integer_in(limit, "waits"), "wait"),
-            counted(writer, integer_in(limit, "kernels"), "kernel"));
+            counted(writer, integer_in(limit, "kernels"), "kernel"), SHARE_IN(limit, "call_share"));
     if (has_text(limit, "limit", "host") && real_in(limit, "host_share") < 0.5)
         say(writer, "The host works for %s of it, partly behind the device.",
             SHARE_IN(limit, "host_busy_share"));

@@ -6,7 +6,7 @@ enum { TOP_KERNELS = 4 };
 static const char *top_of(struct writer *writer, size_t shown, size_t count)
 {
     return count > shown ? phrase(writer, "The top %zu of %s", shown, readable_count((int64_t)count).text)
-                         : "All";
+                         : "All kernels";
 }
 
 void answer_kernels(struct writer *writer)
@@ -15,7 +15,7 @@ void answer_kernels(struct writer *writer)
 
     if (table_row_count(sizes) == 0)
         return;
-    say(writer, "%s, by launch size and shape.", top_of(writer, TOP_KERNELS, table_row_count(sizes)));
+    say(writer, "%s by launch size and shape.", top_of(writer, TOP_KERNELS, table_row_count(sizes)));
     show_top(writer, sizes,
              column_varies(sizes, "device")
                  ? "name,device,global_size,shapes,count,total_ns,share,p50_ns"

@@ -29,7 +29,8 @@ struct model {
 
     /* Since the last kernel. */
     enum pause pause;
-    struct place lead;   /* The first launch after any download. Its time may be absent. */
+    bool has_uploaded;
+    struct place lead;   /* The first launch that belongs to the next. Its time may be absent. */
     int64_t tail_end_ns; /* When the kernel's launch, and its downloads and waits, returned. */
 
     struct place *leads; /* Of the last kernels: a ring, as long as the pattern. */
@@ -99,29 +100,33 @@ void step_inference_destroy(struct step_inference *inference)
 static struct model *model_of(struct step_inference *inference, const char *name)
 {
     struct model *model = groups_get(
-        &inference->models, &(struct model){.name = name, .pause = PAUSE_WAIT, .lead = nowhere});
+        &inference->models, &(struct model){.name = name, .pause = PAUSE_PROGRAM_START, .lead = nowhere});
 
     inference->is_out_of_memory |= !model;
     return model;
 }
 
-/* What lies between two kernels goes to the earlier up to the last download, then to the later. */
+/* What lies between two kernels goes to the earlier up to the last download, or the last wait that
+ * follows no upload, and then to the later. Memory that the host shares needs no download. */
 static void note_interlude(struct model *model, const struct activity *activity)
 {
-    bool has_lead = model->lead.time_ns != KLAP_NONE;
+    bool is_wait = activity_is_wait(activity);
 
-    if (activity_is_wait(activity)) {
-        model->pause = model->pause == PAUSE_NONE ? PAUSE_WAIT : model->pause;
-        if (!has_lead)
-            model->tail_end_ns = amount_max(model->tail_end_ns, activity->end_ns);
-    } else if (activity->kind != ACTIVITY_LAUNCH || activity->task->kind == KLAP_TASK_SYNC) {
+    if (!is_wait && (activity->kind != ACTIVITY_LAUNCH || activity->task->kind == KLAP_TASK_SYNC))
         return;
-    } else if (activity->task->direction == KLAP_DEVICE_TO_HOST) {
-        model->pause = PAUSE_DOWNLOAD;
+
+    bool is_download = !is_wait && activity->task->direction == KLAP_DEVICE_TO_HOST;
+    enum pause pause = is_download ? PAUSE_DOWNLOAD : is_wait ? PAUSE_WAIT : PAUSE_NONE;
+    if (pause > model->pause)
+        model->pause = pause;
+    if (is_download || (is_wait && !model->has_uploaded)) {
         model->lead = nowhere;
+        model->has_uploaded = false;
         model->tail_end_ns = amount_max(model->tail_end_ns, activity->end_ns);
-    } else if (!has_lead) {
-        model->lead = place_of(activity);
+    } else if (!is_wait) {
+        model->has_uploaded |= activity->task->direction == KLAP_HOST_TO_DEVICE;
+        if (model->lead.time_ns == KLAP_NONE)
+            model->lead = place_of(activity);
     }
 }
 
@@ -130,6 +135,7 @@ static struct launched_kernel take_kernel(struct model *model, const struct acti
     struct launched_kernel kernel = {activity->task, model->pause};
 
     model->pause = PAUSE_NONE;
+    model->has_uploaded = false;
     model->lead = nowhere;
     model->tail_end_ns = activity->end_ns;
     return kernel;
@@ -152,7 +158,8 @@ bool step_inference_end_learning(struct step_inference *inference)
     bool has_pattern = false;
 
     for (struct model *model = NULL; (model = groups_next(&inference->models, model));) {
-        model->pause = PAUSE_WAIT;
+        model->pause = PAUSE_PROGRAM_START;
+        model->has_uploaded = false;
         model->lead = nowhere;
         inference->is_out_of_memory |= !step_pattern_choose(&model->pattern);
         if (model->pattern.matcher.length == 0)

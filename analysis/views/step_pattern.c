@@ -22,7 +22,9 @@ static uint64_t symbol_of(const struct launched_kernel *kernel, enum likeness li
 
     for (size_t axis = 0; likeness >= SAME_SIZE && axis < 3; axis++)
         symbol = mix(symbol, kernel->origin->global_size[axis]);
-    return likeness >= SAME_PAUSE ? mix(symbol, kernel->pause != PAUSE_NONE) : symbol;
+    if (likeness == SAME_PAUSE)
+        return mix(symbol, kernel->pause >= PAUSE_WAIT);
+    return likeness == SAME_DOWNLOAD ? mix(symbol, kernel->pause >= PAUSE_DOWNLOAD) : symbol;
 }
 
 bool step_pattern_sample(struct step_pattern *pattern, const struct launched_kernel *kernel)

@@ -7,7 +7,7 @@
 #include "core/base/array.h"
 
 /* What came between a kernel's launch and that of the one before, by rising weight. */
-enum pause { PAUSE_NONE, PAUSE_WAIT, PAUSE_DOWNLOAD };
+enum pause { PAUSE_NONE, PAUSE_WAIT, PAUSE_DOWNLOAD, PAUSE_PROGRAM_START };
 
 struct launched_kernel {
     const struct task_origin *origin;
@@ -15,7 +15,7 @@ struct launched_kernel {
 };
 
 /* How much of a launch must repeat. */
-enum likeness { SAME_NAME, SAME_SIZE, SAME_PAUSE, LIKENESS_COUNT };
+enum likeness { SAME_NAME, SAME_SIZE, SAME_PAUSE, SAME_DOWNLOAD, LIKENESS_COUNT };
 
 /* Zeroed is empty. */
 struct step_pattern {

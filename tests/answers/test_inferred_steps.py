@@ -92,3 +92,26 @@ def test_nothing_is_inferred_beside_annotated_steps(trace):
             program.launch(name, 5)
         program.repeat(lambda program, _: program.launch("c", 5), 1)
     assert pick(view(trace, "steps"), "inferred tasks") == [(False, 1)]
+
+
+def test_a_copy_into_shared_memory_before_the_wait_stays_with_its_step(trace):
+    def body(program, _):
+        program.launch("in", 10, kind="copy", direction="device_to_device")
+        program.launch("a", 100)
+        program.launch("b", 100)
+        program.launch("out", 10, kind="copy", direction="device_to_device")
+        program.finish()
+
+    write_steps(trace, body, 4, annotated=False)
+    assert pick(view(trace, "steps"), "tasks latency_ns") == [(4, 240)] * 4
+
+
+def test_downloads_divide_launches_that_each_have_a_wait(trace):
+    def body(program, _):
+        for _ in range(7):
+            program.launch("a", 100)
+            program.finish()
+        program.download(10)
+
+    write_steps(trace, body, 4, annotated=False)
+    assert pick(view(trace, "steps"), "kernels") == [(7,)] * 4

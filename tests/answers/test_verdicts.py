@@ -155,3 +155,18 @@ def test_the_ten_answers_come_in_order_and_name_views_that_exist(trace):
     ]
     for name in ", ".join(views for _, views in found).split(", "):
         kernlap("report", trace, "--view", name)
+
+
+def test_a_graph_is_limited_by_its_slowest_stage(trace):
+    with Trace(trace) as written:
+        process = written.process()
+        queue = process.device().queue()
+        for frame in range(1, 5):
+            start = frame * 1000
+            for node, first, last in [("decode", 100, 200), ("infer", 300, 900)]:
+                context = {"graph": 1, "input_timestamp": frame, "node": node}
+                process.event("PROCESS", start + first, **context)
+                process.event("PROCESS", start + last, is_finish=True, **context)
+                queue.task(node, start + first + 30, start + last, **context)
+    said = answers(trace)["Verdict"]
+    assert "The stage infer limits the graph: it is the slowest in 4 of 4 frames" in said

@@ -7,6 +7,7 @@ import io
 import json
 import os
 import resource
+import select
 import signal
 import struct
 import subprocess
@@ -158,6 +159,28 @@ def test_text_fits_the_terminal(awkward, name, width):
 
 def test_a_terminal_gets_colour(lossy):
     assert on_terminal(80, lossy).startswith("\x1b[33mLost")
+
+
+def test_only_a_terminal_gets_a_progress_bar(lossy, tmp_path):
+    """The report stays at work until its output, a pipe, has been opened."""
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    controller, terminal = os.openpty()
+    command = [KERNLAP, "report", lossy, "-o", pipe]
+    with subprocess.Popen(command, stderr=terminal, env={**os.environ, "TERM": "xterm"}):
+        os.close(terminal)
+        is_drawn = select.select([controller], [], [], 60)[0]
+        assert "Verdict" in pipe.read_text() and is_drawn
+    shown = b""
+    with contextlib.suppress(OSError):
+        while chunk := os.read(controller, 4096):
+            shown += chunk
+    os.close(controller)
+    assert shown.startswith((b"\rReading [", b"\rAnalysing")) and shown.endswith(b"\r\x1b[K")
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as run:
+        select.select([run.stderr], [], [], 0.7)
+        pipe.read_text()
+        assert run.stderr.read() == b""
 
 
 @pytest.mark.parametrize(
