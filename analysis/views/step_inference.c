@@ -34,7 +34,7 @@ struct model {
     int64_t tail_end_ns; /* When the kernel's launch, and its downloads and waits, returned. */
 
     struct place *leads; /* Of the last kernels: a ring, as long as the pattern. */
-    size_t kernel_count;
+    struct place first_lead;
     struct step held; /* Until it is known whether the next step follows at once. */
     int64_t step_count;
 
@@ -204,12 +204,16 @@ void step_inference_match(struct step_inference *inference, const struct activit
     size_t length = model->pattern.matcher.length;
     struct place lead = model->lead.time_ns == KLAP_NONE ? place_of(activity) : model->lead;
     limit_held_step(model, lead);
-    model->leads[model->kernel_count++ % length] = lead;
+    model->leads[model->pattern.fed % length] = lead;
+    if (model->pattern.fed == 0)
+        model->first_lead = lead;
 
     struct launched_kernel kernel = take_kernel(model, activity);
     if (!step_pattern_feed(&model->pattern, &kernel))
         return;
-    struct place first = model->leads[model->kernel_count % length];
+    struct place first = model->leads[model->pattern.fed % length];
+    if (model->step_count == 0 && step_pattern_follows_warm_up(&model->pattern))
+        model->held = (struct step){model->first_lead, first, model->step_count++, KLAP_NONE, 0, model};
     release_held_step(inference, model, first);
     model->held = (struct step){first, nowhere, model->step_count++, KLAP_NONE, 0, model};
 }

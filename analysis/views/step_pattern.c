@@ -6,6 +6,9 @@
 /* The sample holds between half of this and all of it. */
 enum { SAMPLE_LIMIT = 1 << 17 };
 
+/* A warm-up has at most this many times the kernels of a step. */
+enum { WARM_UP_GROWTH = 3 };
+
 struct candidate {
     struct matcher matcher;
     size_t covered; /* How many of the sample's kernels lie in its steps. */
@@ -103,7 +106,22 @@ bool step_pattern_choose(struct step_pattern *pattern)
 
 bool step_pattern_feed(struct step_pattern *pattern, const struct launched_kernel *kernel)
 {
-    return matcher_feed(&pattern->matcher, symbol_of(kernel, pattern->likeness));
+    struct matcher *matcher = &pattern->matcher;
+    uint64_t symbol = symbol_of(kernel, pattern->likeness);
+
+    pattern->fed++;
+    if (pattern->scattered < matcher->length && matcher->pattern[pattern->scattered] == symbol) {
+        pattern->scattered++;
+        pattern->scattered_end = pattern->fed;
+    }
+    return matcher_feed(matcher, symbol);
+}
+
+bool step_pattern_follows_warm_up(const struct step_pattern *pattern)
+{
+    size_t before = pattern->fed - pattern->matcher.length;
+
+    return pattern->scattered_end <= before && before <= WARM_UP_GROWTH * pattern->matcher.length;
 }
 
 void step_pattern_clear(struct step_pattern *pattern)

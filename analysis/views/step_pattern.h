@@ -22,6 +22,9 @@ struct step_pattern {
     ARRAY(struct launched_kernel) sample;
     enum likeness likeness;
     struct matcher matcher; /* Its length is 0 unless a pattern was found. */
+    size_t fed;             /* Kernels so far. */
+    size_t scattered;       /* How much of the pattern they hold in order, with others between. */
+    size_t scattered_end;   /* How many had been fed when that last grew. */
 };
 
 /* These return false when out of memory. */
@@ -30,6 +33,10 @@ bool step_pattern_choose(struct step_pattern *pattern);
 
 /* True if the kernel is the last of a step. */
 bool step_pattern_feed(struct step_pattern *pattern, const struct launched_kernel *kernel);
+
+/* Asked when the first step has just been found: whether the kernels before it are a step too, with
+ * extra launches such as a runtime's trials of each kernel. */
+bool step_pattern_follows_warm_up(const struct step_pattern *pattern);
 
 void step_pattern_clear(struct step_pattern *pattern);
 

@@ -115,3 +115,8 @@ def test_downloads_divide_launches_that_each_have_a_wait(trace):
 
     write_steps(trace, body, 4, annotated=False)
     assert pick(view(trace, "steps"), "kernels") == [(7,)] * 4
+
+
+def test_a_first_inference_with_trial_launches_is_the_warm_up(trace):
+    write_launches(trace, "aaabcccde" + "abcde" * 4)
+    assert pick(view(trace, "steps"), "kernels warm_up") == [(9, True), *[(5, False)] * 4]
