@@ -40,13 +40,14 @@ static void print_help(void)
         for (const struct view *const *view = family->views; *view; view++)
             printf("  %-13s  %s\n", (*view)->schema.name, (*view)->purpose);
     }
-    fputs("\nExamples:\n"
-          "  kernlap report run\n"
-          "  kernlap report run --format html -o report.html\n"
-          "  kernlap report run --view kernels --model detector --step 1- --sort -p99_ns --limit 5\n"
-          "  kernlap report run --view tasks --format csv -o tasks.csv\n"
-          "  kernlap report run --view allocations --format json | jq 'map(select(.live))'\n",
-          stdout);
+    fputs(
+        "\nExamples:\n"
+        "  kernlap report run\n"
+        "  kernlap report run --format html -o report.html\n"
+        "  kernlap report run --view kernels --model detector --step 1- --sort -p99_ns --limit 5\n"
+        "  kernlap report run --view tasks --format csv -o tasks.csv\n"
+        "  kernlap report run --view allocations --format json | jq 'map(select(.live))'\n",
+        stdout);
 }
 
 static void append_name(char list[LIST_BYTES], const char *name)
@@ -70,8 +71,10 @@ static int choose_view(const char *name, struct report_options *options)
 
 static int choose_format(const char *name, struct report_options *options)
 {
-    static const char *const formats[] = {
-        [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_HTML] = "html"};
+    static const char *const formats[] = {[FORMAT_TEXT] = "text",
+                                          [FORMAT_CSV] = "csv",
+                                          [FORMAT_JSON] = "json",
+                                          [FORMAT_HTML] = "html"};
     char names[LIST_BYTES] = "";
 
     for (options->format = 0; options->format < COUNT_OF(formats); options->format++) {
@@ -102,8 +105,8 @@ static int choose_steps(const char *text, struct filter *filter)
         rest = rest[1] ? parse_number(rest + 1, &filter->last_step) : "";
     if (rest && !*rest && filter->first_step <= filter->last_step)
         return CONTINUE;
-    return cli_usage_error("report", "--step takes a number or a range, such as 3, 3-9 or 3-, not \"%s\"",
-                           text);
+    return cli_usage_error(
+        "report", "--step takes a number or a range, such as 3, 3-9 or 3-, not \"%s\"", text);
 }
 
 static int choose_time(const char *flag, const char *text, struct filter *filter, int64_t *out_ns)
@@ -113,8 +116,8 @@ static int choose_time(const char *flag, const char *text, struct filter *filter
     filter->has_times = true;
     if (value_parse(&duration, text, out_ns))
         return CONTINUE;
-    return cli_usage_error("report", "%s takes a time with a unit, such as 250ms or 1.5s, not \"%s\"",
-                           flag, text);
+    return cli_usage_error(
+        "report", "%s takes a time with a unit, such as 250ms or 1.5s, not \"%s\"", flag, text);
 }
 
 static int choose_limit(const char *text, struct report_options *options)
@@ -165,7 +168,8 @@ static int choose_columns(const char *patterns, struct report_options *options)
     const struct schema *schema = &options->view->schema;
     char *copy = strdup(patterns), *rest = copy;
     bool matches;
-    bool has_memory = copy && columns_add_matching(&options->columns, schema, "calculator", &matches);
+    bool has_memory =
+        copy && columns_add_matching(&options->columns, schema, "calculator", &matches);
 
     for (const char *pattern; has_memory && (pattern = strsep(&rest, ","));) {
         has_memory = columns_add_matching(&options->columns, schema, pattern, &matches);
@@ -233,7 +237,8 @@ static int check(struct report_options *options, const struct table_flags *flags
     if (!options->view && options->format == FORMAT_CSV)
         return cli_usage_error("report", "csv holds a single table: choose one with --view");
     if (!options->view && (flags->sort || flags->cols || options->row_limit != SIZE_MAX))
-        return cli_usage_error("report", "--sort, --limit and --cols need a table: choose one with --view");
+        return cli_usage_error("report",
+                               "--sort, --limit and --cols need a table: choose one with --view");
 
     int outcome = flags->sort ? choose_order(flags->sort, options) : CONTINUE;
     return outcome == CONTINUE && flags->cols ? choose_columns(flags->cols, options) : outcome;
@@ -242,12 +247,18 @@ static int check(struct report_options *options, const struct table_flags *flags
 int report_options_parse(int argc, char **argv, struct report_options *out_options)
 {
     static const struct option known[] = {
-        {"view", required_argument, NULL, 'v'},   {"format", required_argument, NULL, 'f'},
-        {"output", required_argument, NULL, 'o'}, {"model", required_argument, NULL, 'm'},
-        {"step", required_argument, NULL, 's'},   {"device", required_argument, NULL, 'd'},
-        {"from", required_argument, NULL, '<'},   {"to", required_argument, NULL, '>'},
-        {"sort", required_argument, NULL, 'S'},   {"limit", required_argument, NULL, 'l'},
-        {"cols", required_argument, NULL, 'c'},   {"help", no_argument, NULL, 'h'},
+        {"view", required_argument, NULL, 'v'},
+        {"format", required_argument, NULL, 'f'},
+        {"output", required_argument, NULL, 'o'},
+        {"model", required_argument, NULL, 'm'},
+        {"step", required_argument, NULL, 's'},
+        {"device", required_argument, NULL, 'd'},
+        {"from", required_argument, NULL, '<'},
+        {"to", required_argument, NULL, '>'},
+        {"sort", required_argument, NULL, 'S'},
+        {"limit", required_argument, NULL, 'l'},
+        {"cols", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
         {0},
     };
     struct table_flags flags = {0};

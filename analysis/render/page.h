@@ -7,9 +7,9 @@
 #include <kernlap/kernlap.h>
 
 struct page {
-    FILE *out;    /* Write errors stay in it. */
-    size_t width; /* SIZE_MAX: any. */
-    size_t indent; /* Of paragraphs and tables. */
+    FILE *out;         /* Write errors stay in it. */
+    size_t width;      /* SIZE_MAX: any. */
+    size_t indent;     /* Of paragraphs and tables. */
     const char *label; /* Static text that leads the next paragraph, or NULL. */
     bool has_colour;
     int64_t origin_ns;       /* Times count from here. */

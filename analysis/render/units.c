@@ -94,7 +94,8 @@ struct readable readable_cell(const struct column *column, const void *row, int6
     case COLUMN_BYTES:
         return readable_bytes(cell.integer);
     case COLUMN_REAL:
-        return strcmp(column->name, "bytes_per_second") == 0 ? readable_rate(cell.real) : print("%.6g", cell.real);
+        return strcmp(column->name, "bytes_per_second") == 0 ? readable_rate(cell.real)
+                                                             : print("%.6g", cell.real);
     case COLUMN_SHARE:
         return readable_share(cell.real);
     case COLUMN_FLAG:

@@ -10,10 +10,10 @@ struct readable {
 };
 
 /* Each gives "-" for an absent value. */
-struct readable readable_count(int64_t count);   /* 1,234,567 */
-struct readable readable_duration(int64_t ns);   /* 1.23 ms */
-struct readable readable_bytes(int64_t bytes);   /* 1.50 MiB */
-struct readable readable_share(double fraction); /* 12.3% */
+struct readable readable_count(int64_t count);          /* 1,234,567 */
+struct readable readable_duration(int64_t ns);          /* 1.23 ms */
+struct readable readable_bytes(int64_t bytes);          /* 1.50 MiB */
+struct readable readable_share(double fraction);        /* 12.3% */
 struct readable readable_rate(double bytes_per_second); /* 1.50 GiB/s */
 
 /* Any cell but one of text. A time counts from `origin_ns`. */

@@ -55,7 +55,8 @@ static void say_devices(struct writer *writer, struct table *devices)
     struct groups uses = GROUPS_OF(struct device_use, name);
     int64_t count = 0;
 
-    FOR_EACH_ROW(at, devices) {
+    FOR_EACH_ROW(at, devices)
+    {
         if (integer_in(at, "tasks") == 0)
             continue;
         struct device_use *use =
@@ -110,7 +111,8 @@ static void say_why_untimed(struct writer *writer, struct table *statuses)
 {
     size_t reasons = 0;
 
-    FOR_EACH_ROW(at, statuses) {
+    FOR_EACH_ROW(at, statuses)
+    {
         bool is_timed = has_text(at, "status", "ok");
         if ((is_timed && !text_in(at, "note")) || ++reasons > MOST_REASONS)
             continue;
@@ -127,7 +129,8 @@ static void say_clock_trouble(struct writer *writer, struct table *clocks)
     size_t troubled = 0;
 
     /* A clock without samples timed nothing, and the reasons of its tasks say more. */
-    FOR_EACH_ROW(at, clocks) {
+    FOR_EACH_ROW(at, clocks)
+    {
         if (!has_text(at, "status", "ok") && integer_in(at, "samples") > 0 &&
             ++troubled <= MOST_REASONS)
             say_warning(writer, "The clock of %s: %s", text_or(at, "device", "a device"),
@@ -143,7 +146,8 @@ static int64_t say_error_bounds(struct writer *writer, struct table *statuses)
     int64_t max_error_ns = KLAP_NONE, unbounded = 0, bounded = 0;
     double total_error_ns = 0;
 
-    FOR_EACH_ROW(at, statuses) {
+    FOR_EACH_ROW(at, statuses)
+    {
         int64_t mean_error_ns = integer_in(at, "mean_error_ns");
         int64_t with_bound = integer_in(at, "tasks") - integer_in(at, "unbounded");
         unbounded += integer_in(at, "unbounded");
@@ -156,7 +160,8 @@ static int64_t say_error_bounds(struct writer *writer, struct table *statuses)
     if (bounded > 0) {
         double mean_ns = total_error_ns / (double)bounded;
         say(writer, "Device times are within %s on average, and %s at worst.",
-            readable_duration(mean_ns < (double)max_error_ns ? (int64_t)mean_ns : max_error_ns).text,
+            readable_duration(mean_ns < (double)max_error_ns ? (int64_t)mean_ns : max_error_ns)
+                .text,
             readable_duration(max_error_ns).text);
     }
     return unbounded;
@@ -167,7 +172,8 @@ static void say_overhead(struct writer *writer, struct table *overhead)
     int64_t estimated_ns = 0;
     double share = 0;
 
-    FOR_EACH_ROW(at, overhead) {
+    FOR_EACH_ROW(at, overhead)
+    {
         estimated_ns = amount_sum(estimated_ns, integer_in(at, "estimated_ns"));
         share += real_in(at, "estimated_share");
     }
@@ -185,7 +191,8 @@ static bool spans_hosts(const struct trace *trace)
         if (!process->id) /* Its header was lost. */
             continue;
         first = first ? first : process;
-        if (process->boot_id != first->boot_id || (!*first->boot_id && process->host != first->host))
+        if (process->boot_id != first->boot_id ||
+            (!*first->boot_id && process->host != first->host))
             return true;
     }
     return false;
@@ -198,7 +205,8 @@ void answer_trust(struct writer *writer)
 
     if (!trace_process_at(writer->summary->trace, 0))
         return;
-    FOR_EACH_ROW(at, tables[SUMMARY_NOTICES]) {
+    FOR_EACH_ROW(at, tables[SUMMARY_NOTICES])
+    {
         is_whole &= has_text(at, "kind", "notice") || has_text(at, "kind", "backend");
     }
     say(writer, is_whole ? "Nothing was lost." : "Records may be missing: see above.");
@@ -208,7 +216,8 @@ void answer_trust(struct writer *writer)
     say_why_untimed(writer, tables[SUMMARY_STATUSES]);
     say_clock_trouble(writer, tables[SUMMARY_CLOCKS]);
     if (unbounded > 0)
-        say_warning(writer, "The times of %s have no error bound.", counted(writer, unbounded, "task"));
+        say_warning(writer, "The times of %s have no error bound.",
+                    counted(writer, unbounded, "task"));
     if (spans_hosts(writer->summary->trace))
         say_warning(writer, "Hosts are aligned by their real-time clocks. The error between hosts "
                             "is unknown; durations are not affected.");

@@ -22,7 +22,9 @@ static void say_verdict(struct writer *writer, struct cursor limit)
         SHARE_IN(limit, "kernel_share"), SHARE_IN(limit, "transfer_share"),
         SHARE_IN(limit, "host_share"), SHARE_IN(limit, "wait_share"), basis);
     if (integer_in(limit, "waits_on_each"))
-        say(writer, "It syncs after nearly every launch: %s for %s, so the %s in launch calls counts as waiting too.",
+        say(writer,
+            "It syncs after nearly every launch: %s for %s, so the %s in launch calls counts as "
+            "waiting too.",
             counted(writer, integer_in(limit, "waits"), "wait"),
             counted(writer, integer_in(limit, "kernels"), "kernel"), SHARE_IN(limit, "call_share"));
     if (has_text(limit, "limit", "host") && real_in(limit, "host_share") < 0.5)
@@ -45,7 +47,8 @@ static void say_verdicts(struct writer *writer, struct table *limits)
     const char *limit = text_in(longest, "limit");
     int64_t pid = integer_in(longest, "pid");
     say_verdict(writer, longest);
-    FOR_EACH_ROW(at, limits) {
+    FOR_EACH_ROW(at, limits)
+    {
         agreeing += text_in(at, "limit") == limit;
     }
     if (table_row_count(limits) > 1)
@@ -58,10 +61,12 @@ static void say_straggler(struct writer *writer, struct table *ranks)
     if (table_row_count(ranks) < 2)
         return;
     writer->answer->views = phrase(writer, "%s, ranks", writer->answer->views);
-    FOR_EACH_ROW(at, ranks) {
+    FOR_EACH_ROW(at, ranks)
+    {
         if (!text_in(at, "straggler"))
             continue;
-        say_warning(writer, "Rank %" PRId64 " on %s is the straggler: %s more %s time%s than the next.",
+        say_warning(writer,
+                    "Rank %" PRId64 " on %s is the straggler: %s more %s time%s than the next.",
                     integer_in(at, "rank"), text_or(at, "host", "an unknown host"),
                     DURATION_IN(at, "behind_ns"), text_in(at, "straggler"),
                     integer_in(at, "steps") == KLAP_NONE ? "" : " a step");
@@ -81,7 +86,8 @@ static void say_limiting_stage(struct writer *writer, struct table *frames)
     struct groups stages = GROUPS_OF(struct stage, node);
     const struct stage *worst = NULL;
 
-    FOR_EACH_ROW(at, frames) {
+    FOR_EACH_ROW(at, frames)
+    {
         struct stage initial = {text_in(at, "model"), text_in(at, "slowest_node"), 0, 0, 0};
         if (!initial.node || integer_in(at, "latency_ns") == KLAP_NONE)
             continue;
@@ -96,7 +102,9 @@ static void say_limiting_stage(struct writer *writer, struct table *frames)
             worst = stage;
     }
     if (worst) {
-        say(writer, "The stage %s limits the graph: it is the slowest in %s of %s, at %s of a mean latency of %s.",
+        say(writer,
+            "The stage %s limits the graph: it is the slowest in %s of %s, at %s of a mean latency "
+            "of %s.",
             worst->node, readable_count(worst->frames).text,
             counted(writer, (int64_t)table_row_count(frames), "frame"),
             readable_duration(worst->slowest_ns / worst->frames).text,
@@ -125,7 +133,8 @@ void answer_latency(struct writer *writer)
         say(writer, writer->summary->is_filtered
                         ? "No step passes the filter."
                         : "No steps: none is annotated, and no sequence of kernels repeats.");
-    FOR_EACH_ROW(at, latencies) {
+    FOR_EACH_ROW(at, latencies)
+    {
         const char *noun = integer_in(at, "inferred") ? "inferred step" : "step";
         if (++count > MOST_NAMED)
             continue;
@@ -165,10 +174,12 @@ void answer_idle(struct writer *writer)
     const char *causes = "";
     size_t count = 0;
 
-    FOR_EACH_ROW(at, writer->summary->tables[SUMMARY_DEVICES]) {
+    FOR_EACH_ROW(at, writer->summary->tables[SUMMARY_DEVICES])
+    {
         timed += integer_in(at, "timed");
     }
-    FOR_EACH_ROW(at, idle) {
+    FOR_EACH_ROW(at, idle)
+    {
         const char *during = text_in(at, "during");
         idle_ns = amount_sum(idle_ns, integer_in(at, "idle_ns"));
         gaps += integer_in(at, "gaps");
@@ -234,12 +245,18 @@ void answer_first_step(struct writer *writer)
     struct slow_start worst = {0};
     bool is_in_worst = false;
 
-    FOR_EACH_ROW(at, writer->summary->tables[SUMMARY_FIRST_STEP]) {
+    FOR_EACH_ROW(at, writer->summary->tables[SUMMARY_FIRST_STEP])
+    {
         if (has_text(at, "part", "wall")) {
             is_in_worst = !worst.model || integer_in(at, "extra_ns") > worst.extra_ns;
             if (is_in_worst)
-                worst = (struct slow_start){text_in(at, "model"), NULL, "", integer_in(at, "first_ns"),
-                                            integer_in(at, "later_ns"), integer_in(at, "extra_ns"), 0};
+                worst = (struct slow_start){text_in(at, "model"),
+                                            NULL,
+                                            "",
+                                            integer_in(at, "first_ns"),
+                                            integer_in(at, "later_ns"),
+                                            integer_in(at, "extra_ns"),
+                                            0};
         } else if (is_in_worst) {
             note_part(writer, at, &worst);
         }

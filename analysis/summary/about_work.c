@@ -5,8 +5,9 @@ enum { TOP_KERNELS = 4 };
 
 static const char *top_of(struct writer *writer, size_t shown, size_t count)
 {
-    return count > shown ? phrase(writer, "The top %zu of %s", shown, readable_count((int64_t)count).text)
-                         : "All kernels";
+    return count > shown
+               ? phrase(writer, "The top %zu of %s", shown, readable_count((int64_t)count).text)
+               : "All kernels";
 }
 
 void answer_kernels(struct writer *writer)
@@ -15,7 +16,8 @@ void answer_kernels(struct writer *writer)
 
     if (table_row_count(sizes) == 0)
         return;
-    say(writer, "%s by launch size and shape.", top_of(writer, TOP_KERNELS, table_row_count(sizes)));
+    say(writer, "%s by launch size and shape.",
+        top_of(writer, TOP_KERNELS, table_row_count(sizes)));
     show_top(writer, sizes,
              column_varies(sizes, "device")
                  ? "name,device,global_size,shapes,count,total_ns,share,p50_ns"
@@ -30,7 +32,8 @@ void answer_nodes(struct writer *writer)
     double loose_share = 0;
     bool has_times = false, has_nodes = false;
 
-    FOR_EACH_ROW(at, nodes) {
+    FOR_EACH_ROW(at, nodes)
+    {
         double share = real_in(at, "share");
         tasks += integer_in(at, "tasks");
         has_times |= isfinite(share);
@@ -43,12 +46,14 @@ void answer_nodes(struct writer *writer)
     if (has_nodes || table_row_count(nodes) > 1) {
         if (table_row_count(nodes) > MOST_NAMED)
             say(writer, "%s.", top_of(writer, MOST_NAMED, table_row_count(nodes)));
-        show_top(writer, nodes, "model,node,calls,host_ns,wait_ns,tasks,device_ns,share", MOST_NAMED);
+        show_top(writer, nodes, "model,node,calls,host_ns,wait_ns,tasks,device_ns,share",
+                 MOST_NAMED);
     }
     if (tasks > 0)
         say(writer, "Unattributed: %s of %s%s.", readable_count(loose_tasks).text,
             counted(writer, tasks, "task"),
-            has_times ? phrase(writer, ", %s of device time", readable_share(loose_share).text) : "");
+            has_times ? phrase(writer, ", %s of device time", readable_share(loose_share).text)
+                      : "");
     if (tasks > 0 && !has_nodes)
         say(writer, "Annotate nodes, or record with call_sites=on.");
 }
@@ -71,9 +76,11 @@ static void say_peak(struct writer *writer, struct table *peak)
 
     const char *model = text_in(first, "model"), *device = text_in(first, "device");
     const char *pool = text_in(first, "pool");
-    const char *largest = phrase(writer, "%s from %s", BYTES_IN(first, "bytes"), owner(writer, first));
+    const char *largest =
+        phrase(writer, "%s from %s", BYTES_IN(first, "bytes"), owner(writer, first));
     int64_t pid = integer_in(first, "pid");
-    FOR_EACH_ROW(at, peak) {
+    FOR_EACH_ROW(at, peak)
+    {
         if (integer_in(at, "pid") != pid || text_in(at, "model") != model ||
             text_in(at, "device") != device || text_in(at, "pool") != pool)
             break;
@@ -87,15 +94,19 @@ static void say_leaks(struct writer *writer, struct table *leaks)
 {
     int64_t allocations = 0, growing = 0;
 
-    FOR_EACH_ROW(at, leaks) {
+    FOR_EACH_ROW(at, leaks)
+    {
         allocations += integer_in(at, "allocations");
     }
-    say(writer, "Never freed: %s.", allocations ? counted(writer, allocations, "allocation") : "nothing");
-    FOR_EACH_ROW(at, leaks) {
+    say(writer, "Never freed: %s.",
+        allocations ? counted(writer, allocations, "allocation") : "nothing");
+    FOR_EACH_ROW(at, leaks)
+    {
         if (!integer_in(at, "growing") || ++growing > MOST_NAMED)
             break;
         say_warning(writer, "Likely leak: %s never freed %s in %s, made in %s.", owner(writer, at),
-                    BYTES_IN(at, "bytes"), counted(writer, integer_in(at, "allocations"), "allocation"),
+                    BYTES_IN(at, "bytes"),
+                    counted(writer, integer_in(at, "allocations"), "allocation"),
                     counted(writer, integer_in(at, "steps"), "step"));
     }
 }
@@ -125,7 +136,8 @@ static const char *traffic(struct writer *writer, struct table *transfers, const
     int64_t bytes = 0, total_ns = 0;
     double timed_bytes = 0;
 
-    FOR_EACH_ROW(at, transfers) {
+    FOR_EACH_ROW(at, transfers)
+    {
         if (direction ? !has_text(at, "direction", direction) : text_in(at, "direction") != NULL)
             continue;
         bytes = amount_sum(bytes, integer_in(at, "bytes"));
@@ -147,8 +159,9 @@ static void say_longest_stall(struct writer *writer, struct table *waits)
     if (!at.row)
         return;
     say(writer, "%s in %s stalled most: %s in %s, %s of it %s%s.", text_in(at, "call"),
-        owner(writer, at), DURATION_IN(at, "total_ns"), counted(writer, integer_in(at, "calls"), "call"),
-        DURATION_IN(at, "wait_ns"), text_in(at, "for_task") ? "for " : "",
+        owner(writer, at), DURATION_IN(at, "total_ns"),
+        counted(writer, integer_in(at, "calls"), "call"), DURATION_IN(at, "wait_ns"),
+        text_in(at, "for_task") ? "for " : "",
         text_or(at, "for_task", "with no timed task running"));
 }
 

@@ -13,16 +13,27 @@
 #include "analysis/views/work/family.h"
 
 static const struct view *const views[SUMMARY_PART_COUNT] = {
-    [SUMMARY_NOTICES] = &notices_view,     [SUMMARY_LOSSES] = &losses_view,
-    [SUMMARY_PROCESSES] = &processes_view, [SUMMARY_DEVICES] = &devices_view,
-    [SUMMARY_STATUSES] = &statuses_view,   [SUMMARY_CLOCKS] = &clocks_view,
-    [SUMMARY_OVERHEAD] = &overhead_view,   [SUMMARY_LIMITS] = &limits_view,
-    [SUMMARY_RANKS] = &ranks_view,         [SUMMARY_FRAMES] = &frames_view, [SUMMARY_STEPS] = &steps_view,
-    [SUMMARY_KERNELS] = &kernels_view,     [SUMMARY_KERNEL_SIZES] = &kernel_sizes_view,
-    [SUMMARY_NODES] = &nodes_view,         [SUMMARY_MEMORY] = &memory_view,
-    [SUMMARY_PEAK] = &peak_view,           [SUMMARY_LEAKS] = &leaks_view,
-    [SUMMARY_IDLE] = &idle_view,           [SUMMARY_TRANSFERS] = &transfers_view,
-    [SUMMARY_WAITS] = &waits_view,         [SUMMARY_FIRST_STEP] = &first_step_view,
+    [SUMMARY_NOTICES] = &notices_view,
+    [SUMMARY_LOSSES] = &losses_view,
+    [SUMMARY_PROCESSES] = &processes_view,
+    [SUMMARY_DEVICES] = &devices_view,
+    [SUMMARY_STATUSES] = &statuses_view,
+    [SUMMARY_CLOCKS] = &clocks_view,
+    [SUMMARY_OVERHEAD] = &overhead_view,
+    [SUMMARY_LIMITS] = &limits_view,
+    [SUMMARY_RANKS] = &ranks_view,
+    [SUMMARY_FRAMES] = &frames_view,
+    [SUMMARY_STEPS] = &steps_view,
+    [SUMMARY_KERNELS] = &kernels_view,
+    [SUMMARY_KERNEL_SIZES] = &kernel_sizes_view,
+    [SUMMARY_NODES] = &nodes_view,
+    [SUMMARY_MEMORY] = &memory_view,
+    [SUMMARY_PEAK] = &peak_view,
+    [SUMMARY_LEAKS] = &leaks_view,
+    [SUMMARY_IDLE] = &idle_view,
+    [SUMMARY_TRANSFERS] = &transfers_view,
+    [SUMMARY_WAITS] = &waits_view,
+    [SUMMARY_FIRST_STEP] = &first_step_view,
 };
 
 static const struct {
@@ -67,7 +78,8 @@ static enum klap_status write_answers(struct summary *summary, struct klap_error
     struct writer writer = {summary, &summary->opening, false};
     enum klap_status status = KLAP_OK;
 
-    FOR_EACH_ROW(at, summary->tables[SUMMARY_NOTICES]) {
+    FOR_EACH_ROW(at, summary->tables[SUMMARY_NOTICES])
+    {
         say_warning(&writer, "%s", text_in(at, "text"));
     }
     summary->headline = headline(&writer);

@@ -6,7 +6,8 @@
 enum { INDENT = 2 };
 
 /* Each warning gets a line of its own, after the rest. */
-static void write_answer(struct page *page, struct string_pool *strings, const struct answer *answer)
+static void write_answer(struct page *page, struct string_pool *strings,
+                         const struct answer *answer)
 {
     const struct sentence *sentences = answer->sentences.items;
     const char *text = "";
@@ -70,8 +71,9 @@ void summary_write_json(struct page *page, const struct summary *summary)
     for (size_t i = 0; sentences && i < QUESTION_COUNT; i++) {
         const struct answer *answer = &summary->answers[i];
         for (size_t k = 0; k < answer->sentences.count; k++)
-            table_add(sentences, &(struct row){answer->topic, answer->sentences.items[k].text,
-                                               answer->views, answer->sentences.items[k].is_warning});
+            table_add(sentences,
+                      &(struct row){answer->topic, answer->sentences.items[k].text, answer->views,
+                                    answer->sentences.items[k].is_warning});
     }
     write_member(page, '{', sentences);
     for (size_t i = 0; i < SUMMARY_PART_COUNT; i++)

@@ -13,8 +13,9 @@ struct row {
 };
 
 static const struct column columns[] = {
-    COLUMN(TEXT, model),      COLUMN(COUNT, steps),     COLUMN(DURATION, first_ns),
-    COLUMN(DURATION, p50_ns), COLUMN(DURATION, p99_ns), COLUMN(DURATION, max_ns), COLUMN(COUNT, later_steps), COLUMN(FLAG, inferred),
+    COLUMN(TEXT, model),        COLUMN(COUNT, steps),     COLUMN(DURATION, first_ns),
+    COLUMN(DURATION, p50_ns),   COLUMN(DURATION, p99_ns), COLUMN(DURATION, max_ns),
+    COLUMN(COUNT, later_steps), COLUMN(FLAG, inferred),
 };
 
 static const struct schema schema = SCHEMA("latencies", "-steps,model");
@@ -25,7 +26,8 @@ static enum klap_status gather(struct table *steps, struct groups *models,
     for (const void *step = table_first(steps); step; step = table_next(steps)) {
         int64_t latency_ns = table_cell(steps, step, "latency_ns").integer;
         bool is_warm_up = table_cell(steps, step, "warm_up").integer;
-        struct row initial = {.model = table_cell(steps, step, "model").text, .first_ns = KLAP_NONE};
+        struct row initial = {.model = table_cell(steps, step, "model").text,
+                              .first_ns = KLAP_NONE};
         struct row *row = groups_get(models, &initial);
         if (!row || (!is_warm_up && !sketch_add(&row->latencies, latency_ns)))
             return klap_error_set(out_error, KLAP_NO_MEMORY, "out of memory");

@@ -58,8 +58,9 @@ const char *counted(struct writer *writer, int64_t count, const char *noun)
 
 const char *moment(struct writer *writer, int64_t time_ns)
 {
-    return phrase(writer, "%s",
-                  readable_duration(elapsed_ns(trace_origin_ns(writer->summary->trace), time_ns)).text);
+    return phrase(
+        writer, "%s",
+        readable_duration(elapsed_ns(trace_origin_ns(writer->summary->trace), time_ns)).text);
 }
 
 void show_top(struct writer *writer, struct table *table, const char *columns, size_t row_limit)

@@ -15,7 +15,8 @@ struct writer {
 };
 
 void say(struct writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void say_warning(struct writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void say_warning(struct writer *writer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Pooled text for use in a sentence. Empty when out of memory. */
 const char *phrase(struct writer *writer, const char *format, ...)
@@ -39,7 +40,8 @@ struct cursor {
 };
 
 #define FOR_EACH_ROW(at, source)                                                                   \
-    for (struct cursor at = {source, table_first(source)}; (at).row; (at).row = table_next((at).table))
+    for (struct cursor at = {source, table_first(source)}; (at).row;                               \
+         (at).row = table_next((at).table))
 
 static inline int64_t integer_in(struct cursor at, const char *column)
 {

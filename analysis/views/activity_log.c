@@ -146,9 +146,9 @@ void activity_log_add_span(struct activity_log *log, const struct timeline_span 
         origin->part = part_of_span(span);
     origin->has_part = true;
     log->has_steps |= span->context.step != KLAP_NONE;
-    sorter_add(log->host, &(struct host_entry){span->start_ns, has_end ? span->end_ns : KLAP_NONE,
-                                               span->context.step, INT64_MIN + span->depth,
-                                               .span = origin});
+    sorter_add(log->host,
+               &(struct host_entry){span->start_ns, has_end ? span->end_ns : KLAP_NONE,
+                                    span->context.step, INT64_MIN + span->depth, .span = origin});
 }
 
 void activity_log_add_task(struct activity_log *log, const struct timeline_task *task)

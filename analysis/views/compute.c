@@ -76,10 +76,9 @@ static void on_memory(void *user, const struct timeline_memory_change *change)
     struct audience *audience = user;
     const struct timeline_allocation *allocation = change->allocation;
 
-    if (change->kind == MEMORY_RESERVED
-            ? filter_takes_device(audience->filter, allocation->device)
-            : takes(audience, allocation->process, &allocation->owner, allocation->device,
-                    allocation->time_ns))
+    if (change->kind == MEMORY_RESERVED ? filter_takes_device(audience->filter, allocation->device)
+                                        : takes(audience, allocation->process, &allocation->owner,
+                                                allocation->device, allocation->time_ns))
         TELL_EACH_VIEW(audience, on_memory, change);
 }
 
@@ -134,7 +133,8 @@ static enum klap_status play(struct trace *trace, struct audience *audience)
     for (size_t i = 0; i < audience->count; i++) {
         const struct view *view = audience->runs[i].view;
         audience->wants_slices |= view->on_slice || view->on_activity;
-        audience->wants_activities |= view->on_activity || (view->on_slice && audience->filter->has_steps);
+        audience->wants_activities |=
+            view->on_activity || (view->on_slice && audience->filter->has_steps);
         consumer.on_span_begin = view->on_span_begin ? on_span_begin : consumer.on_span_begin;
         consumer.on_span = view->on_span || audience->wants_activities ? on_span : consumer.on_span;
         consumer.on_task = view->on_task || audience->wants_slices ? on_task : consumer.on_task;
@@ -214,7 +214,8 @@ enum klap_status views_compute_filtered(struct trace *trace, struct filter *filt
     for (size_t i = 0; i < count; i++)
         out_tables[i] = NULL;
     if (filter->has_steps)
-        status = compute(trace, filter, (const struct view *[]){&step_finder}, 1, &unused, out_error);
+        status =
+            compute(trace, filter, (const struct view *[]){&step_finder}, 1, &unused, out_error);
     table_destroy(unused);
     if (status == KLAP_OK)
         status = compute(trace, filter, views, count, out_tables, out_error);

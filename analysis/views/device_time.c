@@ -79,7 +79,8 @@ void device_time_destroy(struct device_time *time)
     free(time);
 }
 
-const struct task_origin *device_time_add(struct device_time *time, const struct timeline_task *task)
+const struct task_origin *device_time_add(struct device_time *time,
+                                          const struct timeline_task *task)
 {
     struct task_origin initial = {
         .queue = task->queue,
@@ -99,8 +100,9 @@ const struct task_origin *device_time_add(struct device_time *time, const struct
         origin = groups_get(&time->origins, &initial);
     time->is_out_of_memory |= !origin;
     if (origin && origin->is_timed)
-        sorter_add(time->tasks, &(struct timed_task){task->start_ns, task->end_ns, task->context.step,
-                                                     task->launch_start_ns, task_order(task), origin});
+        sorter_add(time->tasks,
+                   &(struct timed_task){task->start_ns, task->end_ns, task->context.step,
+                                        task->launch_start_ns, task_order(task), origin});
     return origin;
 }
 
@@ -153,7 +155,8 @@ static void give_slices(struct device_time *time, int64_t to_ns)
 
         first->own_ns += to_ns - time->now_ns;
         time->visit(time->user, &(struct slice){first->task.origin, first->task.step, time->now_ns,
-                                                to_ns, is_last ? first->own_ns : KLAP_NONE, first->task.launch_ns, first->task.order});
+                                                to_ns, is_last ? first->own_ns : KLAP_NONE,
+                                                first->task.launch_ns, first->task.order});
         if (is_last)
             end_first_task(lane);
         if (lane->running.count == 0)

@@ -52,7 +52,8 @@ void device_time_destroy(struct device_time *time);
 
 /* Takes tasks in any order, and gives no slice to those without times. Returns the task's origin,
  * or NULL after a failure, which is kept for the sweep. */
-const struct task_origin *device_time_add(struct device_time *time, const struct timeline_task *task);
+const struct task_origin *device_time_add(struct device_time *time,
+                                          const struct timeline_task *task);
 
 enum klap_status device_time_sweep(struct device_time *time, slice_visitor *visit, void *user,
                                    struct klap_error *out_error);

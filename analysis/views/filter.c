@@ -33,10 +33,10 @@ static bool takes_step(const struct filter *filter, const struct filtered_item *
 bool filter_takes(const struct filter *filter, const struct filtered_item *item)
 {
     return (!filter->model || strcmp(item->model, filter->model) == 0) &&
-                 filter_takes_device(filter, item->device) &&
-                 (!filter->has_steps || takes_step(filter, item)) &&
-                 (!filter->has_times ||
-                  (item->start_ns >= filter->from_ns && item->start_ns < filter->to_ns));
+           filter_takes_device(filter, item->device) &&
+           (!filter->has_steps || takes_step(filter, item)) &&
+           (!filter->has_times ||
+            (item->start_ns >= filter->from_ns && item->start_ns < filter->to_ns));
 }
 
 bool filter_add_step(struct filter *filter, const struct filtered_item *step, int64_t end_ns)

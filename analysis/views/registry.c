@@ -11,7 +11,8 @@
 #include "analysis/views/work/family.h"
 
 static const struct view_family *const families[] = {
-    &work_views, &time_views, &memory_views, &graph_views, &scope_views, &runtime_views, &recording_views,
+    &work_views,  &time_views,    &memory_views,    &graph_views,
+    &scope_views, &runtime_views, &recording_views,
 };
 
 const struct view_family *view_family_at(size_t index)

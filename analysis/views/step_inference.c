@@ -99,8 +99,9 @@ void step_inference_destroy(struct step_inference *inference)
 
 static struct model *model_of(struct step_inference *inference, const char *name)
 {
-    struct model *model = groups_get(
-        &inference->models, &(struct model){.name = name, .pause = PAUSE_PROGRAM_START, .lead = nowhere});
+    struct model *model =
+        groups_get(&inference->models,
+                   &(struct model){.name = name, .pause = PAUSE_PROGRAM_START, .lead = nowhere});
 
     inference->is_out_of_memory |= !model;
     return model;
@@ -213,7 +214,8 @@ void step_inference_match(struct step_inference *inference, const struct activit
         return;
     struct place first = model->leads[model->pattern.fed % length];
     if (model->step_count == 0 && step_pattern_follows_warm_up(&model->pattern))
-        model->held = (struct step){model->first_lead, first, model->step_count++, KLAP_NONE, 0, model};
+        model->held =
+            (struct step){model->first_lead, first, model->step_count++, KLAP_NONE, 0, model};
     release_held_step(inference, model, first);
     model->held = (struct step){first, nowhere, model->step_count++, KLAP_NONE, 0, model};
 }

@@ -15,9 +15,10 @@ struct row {
 };
 
 static const struct column columns[] = {
-    DETAIL(INTEGER, pid),  DETAIL(TEXT, device),       COLUMN(TEXT, pool),    COLUMN(TEXT, model),
-    COLUMN(TEXT, node),    COLUMN(COUNT, allocations), COLUMN(BYTES, bytes),  COLUMN(COUNT, steps),
-    COLUMN(FLAG, growing), DETAIL(TIME, first_ns),     DETAIL(TIME, last_ns), DETAIL(FLAG, incomplete),
+    DETAIL(INTEGER, pid),   DETAIL(TEXT, device),  COLUMN(TEXT, pool),
+    COLUMN(TEXT, model),    COLUMN(TEXT, node),    COLUMN(COUNT, allocations),
+    COLUMN(BYTES, bytes),   COLUMN(COUNT, steps),  COLUMN(FLAG, growing),
+    DETAIL(TIME, first_ns), DETAIL(TIME, last_ns), DETAIL(FLAG, incomplete),
 };
 
 struct survivor {

@@ -11,10 +11,10 @@ struct row {
 };
 
 static const struct column columns[] = {
-    DETAIL(INTEGER, pid),      DETAIL(TEXT, device),       COLUMN(TEXT, pool),
-    COLUMN(TEXT, model),       COLUMN(TEXT, node),         COLUMN(INTEGER, step),
-    COLUMN(TEXT, kind),        COLUMN(BYTES, bytes),       COLUMN(SHARE, share),
-    DETAIL(TIME, start_ns),    DETAIL(FLAG, live),         DETAIL(BYTES, peak_bytes),
+    DETAIL(INTEGER, pid),       DETAIL(TEXT, device), COLUMN(TEXT, pool),
+    COLUMN(TEXT, model),        COLUMN(TEXT, node),   COLUMN(INTEGER, step),
+    COLUMN(TEXT, kind),         COLUMN(BYTES, bytes), COLUMN(SHARE, share),
+    DETAIL(TIME, start_ns),     DETAIL(FLAG, live),   DETAIL(BYTES, peak_bytes),
     DETAIL(TIME, peak_time_ns), DETAIL(INTEGER, id),
 };
 
@@ -69,9 +69,10 @@ static void on_memory(struct view_run *run, const struct timeline_memory_change 
     if (change->kind == MEMORY_RESERVED)
         return;
 
-    struct holding *holding = view_side_group(run, &(struct holding){.device = allocation->device,
-                                                                     .pool = allocation->pool,
-                                                                     .model = allocation->owner.model});
+    struct holding *holding =
+        view_side_group(run, &(struct holding){.device = allocation->device,
+                                               .pool = allocation->pool,
+                                               .model = allocation->owner.model});
     if (holding)
         view_check(run, change->kind == MEMORY_ALLOCATED ? note_allocation(holding, change)
                                                          : note_fate(holding, change));

@@ -15,12 +15,23 @@ struct row {
 };
 
 static const struct column columns[] = {
-    COLUMN(TEXT, model),           COLUMN(INTEGER, step),           COLUMN(DURATION, wall_ns),
-    COLUMN(DURATION, kernel_ns),   DETAIL(DURATION, collective_ns), COLUMN(DURATION, upload_ns),
-    COLUMN(DURATION, transfer_ns), COLUMN(DURATION, wait_ns),       DETAIL(DURATION, compile_ns),
-    DETAIL(DURATION, allocate_ns), COLUMN(DURATION, call_ns),       COLUMN(DURATION, host_ns),
-    DETAIL(DURATION, queued_ns),   DETAIL(COUNT, untimed),          DETAIL(TIME, start_ns),
-    DETAIL(FLAG, inferred),        DETAIL(INTEGER, pid),
+    COLUMN(TEXT, model),
+    COLUMN(INTEGER, step),
+    COLUMN(DURATION, wall_ns),
+    COLUMN(DURATION, kernel_ns),
+    DETAIL(DURATION, collective_ns),
+    COLUMN(DURATION, upload_ns),
+    COLUMN(DURATION, transfer_ns),
+    COLUMN(DURATION, wait_ns),
+    DETAIL(DURATION, compile_ns),
+    DETAIL(DURATION, allocate_ns),
+    COLUMN(DURATION, call_ns),
+    COLUMN(DURATION, host_ns),
+    DETAIL(DURATION, queued_ns),
+    DETAIL(COUNT, untimed),
+    DETAIL(TIME, start_ns),
+    DETAIL(FLAG, inferred),
+    DETAIL(INTEGER, pid),
 };
 
 struct state {

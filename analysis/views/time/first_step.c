@@ -12,8 +12,8 @@ struct row {
 };
 
 static const struct column columns[] = {
-    DETAIL(INTEGER, pid),       COLUMN(TEXT, model),        COLUMN(TEXT, part),
-    COLUMN(DURATION, first_ns), COLUMN(DURATION, later_ns), COLUMN(DURATION, extra_ns),
+    DETAIL(INTEGER, pid),        COLUMN(TEXT, model),        COLUMN(TEXT, part),
+    COLUMN(DURATION, first_ns),  COLUMN(DURATION, later_ns), COLUMN(DURATION, extra_ns),
     COLUMN(DURATION, before_ns),
 };
 
@@ -97,7 +97,9 @@ static void emit_part(struct view_run *run, const struct model *model, int64_t p
     struct row row = {
         .pid = pid,
         .model = model->name,
-        .part = part == WALL ? "wall" : part == QUEUED ? "queued" : part_name((enum time_part)part),
+        .part = part == WALL     ? "wall"
+                : part == QUEUED ? "queued"
+                                 : part_name((enum time_part)part),
         .first_ns = time_of(&model->steps.items[0].time, part),
         .before_ns = part < PART_HOST ? model->before_ns[part] : KLAP_NONE,
     };

@@ -8,8 +8,8 @@
 struct gap {
     int64_t start_ns, end_ns;
     int64_t part_ns[PART_COUNT];
-    enum time_part cause;    /* The part with the most of it. */
-    const char *during; /* The shortest span that covers half of it, or NULL. */
+    enum time_part cause; /* The part with the most of it. */
+    const char *during;   /* The shortest span that covers half of it, or NULL. */
     const char *previous_task;
 };
 
@@ -23,7 +23,8 @@ struct gap_finder {
 };
 
 /* True if the activity is a selected task that ends a gap of its device. */
-bool gap_finder_add(struct gap_finder *finder, const struct activity *activity, struct gap *out_gap);
+bool gap_finder_add(struct gap_finder *finder, const struct activity *activity,
+                    struct gap *out_gap);
 
 void gap_finder_clear(struct gap_finder *finder);
 

@@ -8,12 +8,12 @@ struct row {
 };
 
 static const struct column columns[] = {
-    DETAIL(INTEGER, pid),          DETAIL(TEXT, device),          COLUMN(TIME, start_ns),
-    DETAIL(TIME, end_ns),          COLUMN(DURATION, duration_ns), COLUMN(TEXT, cause),
-    COLUMN(TEXT, during),          DETAIL(TEXT, previous_task),   COLUMN(TEXT, next_task),
-    DETAIL(TEXT, model),           COLUMN(INTEGER, step),         DETAIL(TEXT, node),
-    DETAIL(DURATION, wait_ns),     DETAIL(DURATION, compile_ns),  DETAIL(DURATION, allocate_ns),
-    DETAIL(DURATION, call_ns),     DETAIL(DURATION, host_ns),
+    DETAIL(INTEGER, pid),      DETAIL(TEXT, device),          COLUMN(TIME, start_ns),
+    DETAIL(TIME, end_ns),      COLUMN(DURATION, duration_ns), COLUMN(TEXT, cause),
+    COLUMN(TEXT, during),      DETAIL(TEXT, previous_task),   COLUMN(TEXT, next_task),
+    DETAIL(TEXT, model),       COLUMN(INTEGER, step),         DETAIL(TEXT, node),
+    DETAIL(DURATION, wait_ns), DETAIL(DURATION, compile_ns),  DETAIL(DURATION, allocate_ns),
+    DETAIL(DURATION, call_ns), DETAIL(DURATION, host_ns),
 };
 
 static void on_activity(struct view_run *run, const struct activity *activity)

@@ -12,15 +12,24 @@ struct row {
 };
 
 static const struct column columns[] = {
-    COLUMN(INTEGER, pid),           COLUMN(INTEGER, rank),
-    COLUMN(TEXT, limit),            COLUMN(SHARE, kernel_share),
-    COLUMN(SHARE, transfer_share),  COLUMN(SHARE, host_share),
-    COLUMN(SHARE, wait_share),      DETAIL(DURATION, wall_ns),
-    DETAIL(TEXT, basis),            DETAIL(FLAG, waits_on_each),
-    DETAIL(SHARE, call_share),      DETAIL(SHARE, transfer_busy_share),
-    DETAIL(SHARE, host_busy_share), DETAIL(COUNT, steps),
-    DETAIL(COUNT, kernels),         DETAIL(COUNT, waits),
-    DETAIL(COUNT, tasks),           DETAIL(COUNT, timed),
+    COLUMN(INTEGER, pid),
+    COLUMN(INTEGER, rank),
+    COLUMN(TEXT, limit),
+    COLUMN(SHARE, kernel_share),
+    COLUMN(SHARE, transfer_share),
+    COLUMN(SHARE, host_share),
+    COLUMN(SHARE, wait_share),
+    DETAIL(DURATION, wall_ns),
+    DETAIL(TEXT, basis),
+    DETAIL(FLAG, waits_on_each),
+    DETAIL(SHARE, call_share),
+    DETAIL(SHARE, transfer_busy_share),
+    DETAIL(SHARE, host_busy_share),
+    DETAIL(COUNT, steps),
+    DETAIL(COUNT, kernels),
+    DETAIL(COUNT, waits),
+    DETAIL(COUNT, tasks),
+    DETAIL(COUNT, timed),
 };
 
 static void on_process_begin(struct view_run *run, const struct timeline_process *process)

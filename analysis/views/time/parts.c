@@ -19,7 +19,8 @@ void parts_advance(struct parts *parts, int64_t to_ns)
             end_ns = parts->until_ns[PART_HOST];
         if (end_ns <= parts->now_ns)
             continue;
-        parts->total_ns[part] = amount_sum(parts->total_ns[part], elapsed_ns(parts->now_ns, end_ns));
+        parts->total_ns[part] =
+            amount_sum(parts->total_ns[part], elapsed_ns(parts->now_ns, end_ns));
         parts->now_ns = end_ns;
     }
     parts->now_ns = amount_max(parts->now_ns, to_ns);
@@ -51,9 +52,11 @@ int64_t parts_sum(const struct parts *parts, enum time_part first, enum time_par
 const char *part_name(enum time_part part)
 {
     static const char *const names[] = {
-        [PART_KERNEL] = "kernel",     [PART_COLLECTIVE] = "collective", [PART_UPLOAD] = "upload",
-        [PART_TRANSFER] = "transfer", [PART_WAIT] = "wait",             [PART_COMPILE] = "compile",
-        [PART_ALLOCATE] = "allocate", [PART_CALL] = "call",             [PART_HOST] = "host",
+        [PART_KERNEL] = "kernel",     [PART_COLLECTIVE] = "collective",
+        [PART_UPLOAD] = "upload",     [PART_TRANSFER] = "transfer",
+        [PART_WAIT] = "wait",         [PART_COMPILE] = "compile",
+        [PART_ALLOCATE] = "allocate", [PART_CALL] = "call",
+        [PART_HOST] = "host",
     };
 
     return names[part];

@@ -11,11 +11,12 @@ struct row {
 };
 
 static const struct column columns[] = {
-    COLUMN(INTEGER, rank),       COLUMN(TEXT, host),          COLUMN(COUNT, steps),
-    COLUMN(DURATION, wall_ns),   COLUMN(DURATION, device_ns), COLUMN(DURATION, host_ns),
+    COLUMN(INTEGER, rank),       COLUMN(TEXT, host),
+    COLUMN(COUNT, steps),        COLUMN(DURATION, wall_ns),
+    COLUMN(DURATION, device_ns), COLUMN(DURATION, host_ns),
     DETAIL(DURATION, wait_ns),   DETAIL(DURATION, collective_ns),
-    COLUMN(TEXT, straggler),     COLUMN(DURATION, behind_ns), DETAIL(COUNT, tasks),
-    DETAIL(COUNT, processes),
+    COLUMN(TEXT, straggler),     COLUMN(DURATION, behind_ns),
+    DETAIL(COUNT, tasks),        DETAIL(COUNT, processes),
 };
 
 static void on_process_begin(struct view_run *run, const struct timeline_process *process)

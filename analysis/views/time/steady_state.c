@@ -32,8 +32,9 @@ static bool counts(const struct steady_state *state, const struct activity *acti
 {
     if (state->phase <= PHASE_NO_STEPS)
         return true;
-    return activity->step != KLAP_NONE && (state->phase == PHASE_FIRST_STEPS ||
-                                           !activity->is_warm_up || activity->kind == ACTIVITY_SLICE);
+    return activity->step != KLAP_NONE &&
+           (state->phase == PHASE_FIRST_STEPS || !activity->is_warm_up ||
+            activity->kind == ACTIVITY_SLICE);
 }
 
 void steady_state_add(struct steady_state *state, const struct activity *activity)
@@ -51,7 +52,8 @@ void steady_state_add(struct steady_state *state, const struct activity *activit
     }
     if (!counts(state, activity))
         return;
-    if (state->phase == PHASE_NO_STEPS && activity->start_ns > state->last_end_ns && !state->is_past_work) {
+    if (state->phase == PHASE_NO_STEPS && activity->start_ns > state->last_end_ns &&
+        !state->is_past_work) {
         state->all_at_last_end = state->all;
         state->host_at_last_end = state->host;
         state->is_past_work = true;

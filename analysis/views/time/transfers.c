@@ -18,7 +18,8 @@ static const struct column columns[] = {
 
 /* NULL for a task that moves no data. */
 static struct row *row_of(struct view_run *run, const struct timeline_queue *queue,
-                          const char *model, enum klap_task_kind kind, enum klap_direction direction)
+                          const char *model, enum klap_task_kind kind,
+                          enum klap_direction direction)
 {
     if (task_kind_computes(kind) || kind == KLAP_TASK_SYNC)
         return NULL;

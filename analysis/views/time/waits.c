@@ -9,9 +9,10 @@ struct row {
 };
 
 static const struct column columns[] = {
-    COLUMN(TEXT, call),     DETAIL(TEXT, model),       COLUMN(TEXT, node),
-    COLUMN(TEXT, for_task), DETAIL(TEXT, for_model),   COLUMN(TEXT, for_node),
-    COLUMN(DURATION, wait_ns), COLUMN(SHARE, share), DETAIL(COUNT, calls), DETAIL(DURATION, total_ns), DETAIL(DURATION, max_ns),
+    COLUMN(TEXT, call),         DETAIL(TEXT, model),      COLUMN(TEXT, node),
+    COLUMN(TEXT, for_task),     DETAIL(TEXT, for_model),  COLUMN(TEXT, for_node),
+    COLUMN(DURATION, wait_ns),  COLUMN(SHARE, share),     DETAIL(COUNT, calls),
+    DETAIL(DURATION, total_ns), DETAIL(DURATION, max_ns),
 };
 
 /* A blocking call in one node, whatever it waited for. */

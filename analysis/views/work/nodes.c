@@ -74,7 +74,8 @@ static void on_record(struct view_run *run, const struct timeline_record *record
     if (!row)
         return;
     row->calls = amount_sum(row->calls, amount_max(record->raw->graph->unspanned_calls->count, 0));
-    row->host_ns = amount_sum(row->host_ns, amount_max(record->raw->graph->unspanned_calls->total_ns, 0));
+    row->host_ns =
+        amount_sum(row->host_ns, amount_max(record->raw->graph->unspanned_calls->total_ns, 0));
 }
 
 static void on_task(struct view_run *run, const struct timeline_task *task)

@@ -14,7 +14,8 @@ static const struct column columns[] = {
     COLUMN(TEXT, model),         COLUMN(INTEGER, step),        DETAIL(FLAG, inferred),
     COLUMN(TIME, start_ns),      DETAIL(TIME, end_ns),         COLUMN(COUNT, tasks),
     COLUMN(DURATION, device_ns), COLUMN(DURATION, latency_ns), DETAIL(COUNT, calls),
-    DETAIL(COUNT, timed),        DETAIL(INTEGER, pid), DETAIL(COUNT, kernels), DETAIL(FLAG, warm_up),
+    DETAIL(COUNT, timed),        DETAIL(INTEGER, pid),         DETAIL(COUNT, kernels),
+    DETAIL(FLAG, warm_up),
 };
 
 static void on_activity(struct view_run *run, const struct activity *activity)
