@@ -1,8 +1,11 @@
 #include "analysis/html/html.h"
 
+#include <string.h>
+
 #include "analysis/html/charts.h"
 #include "analysis/html/document.h"
 #include "analysis/html/tables.h"
+#include "analysis/render/units.h"
 
 enum { VIEW_ROWS = 2000, SUMMARY_ROWS = 100, SENTENCE_LIMIT = 20 };
 
@@ -15,21 +18,16 @@ static void put_omission(struct page *page, size_t count)
 
 void html_write_view(struct page *page, struct table *table, struct table *notices)
 {
-    const void *row = notices ? table_first(notices) : NULL;
+    const void *row = table_first(notices);
 
     html_begin(page, table_schema(table)->name);
     for (size_t count = 0; row && count < SENTENCE_LIMIT; count++, row = table_next(notices))
         html_put_element(page, "p", "warning", table_cell(notices, row, "text").text);
-    put_omission(page, notices ? table_row_count(notices) : 0);
+    put_omission(page, table_row_count(notices));
     fputs("<section class=\"whole\">\n", page->out);
     html_put_table(page, table, NULL, VIEW_ROWS);
     fputs("</section>\n", page->out);
     html_end(page);
-}
-
-void html_write_table(struct page *page, struct table *table)
-{
-    html_write_view(page, table, NULL);
 }
 
 static void put_sentences(struct page *page, const struct answer *answer, size_t first)
@@ -62,39 +60,52 @@ static void put_verdict(struct page *page, const struct answer *answers)
     fputs("</dl></section>\n", page->out);
 }
 
-static void put_answer(struct page *page, const struct answer *answer, bool with_sentences)
+/* Folds away each of the summary's tables that `view_names` lists, as in "steps, breakdown". */
+static void put_views(struct page *page, const struct summary *summary, const char *view_names)
 {
-    bool has_rows = answer->table && table_row_count(answer->table) > 0;
+    for (const char *at = view_names; at && *at; at += strspn(at, ", ")) {
+        size_t length = strcspn(at, ", ");
+        for (size_t i = 0; i < SUMMARY_PART_COUNT; i++) {
+            struct table *table = summary->tables[i];
+            const char *name = table_schema(table)->name;
+            if (strncmp(name, at, length) != 0 || name[length] || table_row_count(table) == 0)
+                continue;
+            fprintf(page->out, "<details><summary>%s (%s)</summary>\n", name,
+                    readable_count((int64_t)table_row_count(table)).text);
+            html_put_table(page, table, NULL, SUMMARY_ROWS);
+            fputs("</details>\n", page->out);
+        }
+        at += length;
+    }
+}
 
-    if (!has_rows && (!with_sentences || answer->sentences.count == 0))
+static void put_answer(struct page *page, const struct summary *summary, enum question question)
+{
+    const struct answer *answer = &summary->answers[question];
+    bool has_rows = answer->table && table_row_count(answer->table) > 0;
+    bool is_in_verdict = question <= QUESTION_LIMIT;
+
+    if (!has_rows && (is_in_verdict || answer->sentences.count == 0))
         return;
     fputs("<section>\n", page->out);
     if (answer->views)
         fprintf(page->out, "<code>--view %s</code>\n", answer->views);
     html_put_element(page, "h2", NULL, answer->topic);
-    if (with_sentences)
+    if (!is_in_verdict)
         put_sentences(page, answer, 0);
     if (has_rows)
-        html_put_table(page, answer->table, answer->columns, SUMMARY_ROWS);
+        html_put_table(page, answer->table, answer->columns, answer->row_limit);
+    put_views(page, summary, answer->views);
     fputs("</section>\n", page->out);
 }
 
 static void put_recording(struct page *page, const struct summary *summary)
 {
-    static const enum summary_part parts[] = {SUMMARY_LOSSES, SUMMARY_PROCESSES, SUMMARY_DEVICES,
-                                              SUMMARY_CLOCKS, SUMMARY_STATUSES};
-
     if (!trace_process_at(summary->trace, 0))
         return;
-    fputs("<section><h2>The recording</h2>\n", page->out);
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        struct table *table = summary->tables[parts[i]];
-        if (table_row_count(table) == 0)
-            continue;
-        fprintf(page->out, "<details><summary>%s</summary>\n", table_schema(table)->name);
-        html_put_table(page, table, NULL, SUMMARY_ROWS);
-        fputs("</details>\n", page->out);
-    }
+    fputs("<section><h2>Behind the verdict</h2>\n", page->out);
+    put_views(page, summary,
+              "limits, ranks, losses, processes, devices, clocks, statuses, overhead");
     fputs("</section>\n", page->out);
 }
 
@@ -104,8 +115,12 @@ void html_write_summary(struct page *page, const struct summary *summary)
     put_sentences(page, &summary->opening, 0);
     put_verdict(page, summary->answers);
     html_put_charts(page, summary->trace, summary->tables[SUMMARY_STEPS]);
+    if (summary->is_filtered)
+        html_put_element(page, "p", "note",
+                         "The filter chooses the charts' steps. It does not apply to what is "
+                         "drawn inside the typical step, or to the memory chart.");
     for (size_t i = 0; i < QUESTION_COUNT; i++)
-        put_answer(page, &summary->answers[i], i > QUESTION_LIMIT);
+        put_answer(page, summary, (enum question)i);
     put_recording(page, summary);
     html_end(page);
 }

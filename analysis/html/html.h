@@ -10,9 +10,6 @@
 /* `notices` is the view of that name, for the same trace. */
 void html_write_view(struct page *page, struct table *table, struct table *notices);
 
-/* The same without notices. */
-void html_write_table(struct page *page, struct table *table);
-
 /* Plays the trace once more, for the charts. */
 void html_write_summary(struct page *page, const struct summary *summary);
 

@@ -58,6 +58,7 @@ static void place_step(struct step_series *series, struct table *steps, const vo
                           llabs(series->typical.latency_ns - series->median_ns)) {
         series->typical.step = step;
         series->typical.start_ns = table_cell(steps, row, "start_ns").integer;
+        series->typical.end_ns = table_cell(steps, row, "end_ns").integer;
         series->typical.latency_ns = latency_ns;
         series->typical.is_inferred = table_cell(steps, row, "inferred").integer;
     }

@@ -19,7 +19,7 @@ struct step_series {
     int64_t count;     /* Of steps that have a latency. */
     int64_t median_ns; /* Without the first, unless it is alone. */
     struct {
-        int64_t step, start_ns, latency_ns;
+        int64_t step, start_ns, end_ns, latency_ns;
         bool is_inferred;
     } typical; /* The step nearest to that median. */
     struct step_bucket buckets[STEP_BUCKET_LIMIT];

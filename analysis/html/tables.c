@@ -93,7 +93,7 @@ void html_put_table(struct page *page, struct table *table, const char *column_n
         at += length;
     }
     put_rows(page, table, &columns, row_limit);
-    if (row_count > row_limit)
+    if (!column_names && row_count > row_limit)
         fprintf(page->out,
                 "<p class=\"note\">These are the first %s of %s rows, and only they are sorted "
                 "here. CSV, JSON and SQLite have all.</p>\n",

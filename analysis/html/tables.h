@@ -5,8 +5,8 @@
 #include "analysis/render/page.h"
 #include "analysis/table/table.h"
 
-/* Writes the first rows, and says so if there are more. Columns are named as in "name,count", or
- * NULL for all. Those without a value are left out. */
+/* Writes the first rows of the columns that have values. `column_names`, as in "name,count", makes
+ * it an excerpt. NULL takes every column, and says so if there are more rows. */
 void html_put_table(struct page *page, struct table *table, const char *column_names,
                     size_t row_limit);
 

@@ -27,7 +27,8 @@ static bool belongs(const struct step_series *series, const struct timeline_cont
                     int64_t time_ns)
 {
     bool has_number = context->step == series->typical.step ||
-                      (series->typical.is_inferred && context->step == KLAP_NONE);
+                      (series->typical.is_inferred && context->step == KLAP_NONE &&
+                       time_ns < series->typical.end_ns);
 
     return has_number && context->model == series->model && overlaps(series, time_ns, time_ns);
 }

@@ -161,6 +161,7 @@ def test_a_trace_without_step_annotations_is_compared(compare):
     rows = compare({"has_steps": False}, {"has_steps": False, "slower": {"conv": 1.3}})
     assert rows["kernel", "conv"]["verdict"] == "regression"
     assert rows["kernel", "relu"]["verdict"] == "unchanged"
+    assert rows["kernel", "gemm"]["per"] == "step"
 
 
 def test_losses_are_named_and_sums_are_not_trusted(compare, tmp_path):

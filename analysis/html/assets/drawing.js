@@ -47,8 +47,6 @@ function palette() {
   };
 }
 
-const seriesColour = palette();
-
 // Cuts the middle, since a device says "simulated" at the end of its name.
 function shorten(text, length) {
   const letters = [...text];

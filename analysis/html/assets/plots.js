@@ -18,7 +18,16 @@ function addPlot(holder, width, label, xAxis, yAxis) {
   return { svg, x, y, valueAt };
 }
 
-const colourOf = (series) => seriesColour(`${series.pid} ${series.pool ?? ""} ${series.model}`);
+// A model keeps its colour from chart to chart, unless another line of this one has it.
+const modelColour = palette();
+
+function assignColours(all) {
+  const spares = Array.from({ length: COLOUR_COUNT }, (_, index) => colourStyle(index));
+  for (const series of all) {
+    const index = spares.indexOf(modelColour(`${series.pid} ${series.model}`));
+    [series.colour] = spares.splice(index, 1);
+  }
+}
 
 function addLegend(section, data, note, describe) {
   const legend = add(section, "div", { class: "legend" });
@@ -42,8 +51,8 @@ function addLatencyLine({ svg, x, y }, { buckets, colour }) {
 }
 
 function drawLatency(section, data) {
+  assignColours(data.series);
   for (const series of data.series) {
-    series.colour = colourOf(series);
     let before = 0;
     for (const bucket of series.buckets) {
       bucket.place = before + (bucket.count - 1) / 2;
@@ -75,9 +84,7 @@ function addMemoryLine({ svg, x, y }, { points, end, colour }, length) {
 }
 
 function drawMemory(section, data) {
-  const devices = new Set(data.series.map((series) => series.device));
-  for (const series of data.series)
-    series.colour = devices.size > 1 ? seriesColour(series) : colourOf(series);
+  assignColours(data.series);
   const yAxis = { max: Math.max(...data.series.map((series) => series.peak)), format: size };
   keepDrawn(section, (holder, width) => {
     const plot = addPlot(holder, width, "Device memory over time", { max: data.length, format: duration }, yAxis);

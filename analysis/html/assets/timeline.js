@@ -165,7 +165,7 @@ function addStep(holder, width, step, [from, to], zoom) {
 function describeStep(step, name) {
   return [
     `${step.isInferred ? "Inferred step" : "Step"} ${step.step} of ${name} took ${duration(step.latency)}` +
-      (step.count > 1 ? `, the nearest to the median of its ${counted(step.count, "step")} after warm-up.` : "."),
+      (step.count > 1 ? `, the nearest to the median of the ${counted(step.count - 1, "step")} after the first.` : "."),
     step.untimed && `Not shown: ${counted(step.untimed, "task")} without device times.`,
     step.leftOut && `Not shown: ${counted(step.leftOut, "later item")}; \`kernlap export\` has all.`,
     "Drag to zoom, double-click to go back.",
