@@ -4,6 +4,17 @@
 
 enum { MOST_REASONS = 5 };
 
+/* Profiles that kernlap did not record, such as MediaPipe's, name no process. */
+static bool is_imported(const struct trace *trace)
+{
+    const struct timeline_process *process;
+
+    for (size_t i = 0; (process = trace_process_at(trace, i)); i++)
+        if (process->pid != 0 || !process->id)
+            return false;
+    return true;
+}
+
 static const char *cause_of_no_work(const struct summary *summary)
 {
     const struct timeline_process *process;
@@ -15,6 +26,8 @@ static const char *cause_of_no_work(const struct summary *summary)
         for (size_t k = 0; (backend = timeline_backend_at(process->timeline, k)); k++)
             has_backend |= !backend->failure;
     }
+    if (is_imported(summary->trace))
+        return "this is an imported profile, which has no tasks";
     if (!has_recorded)
         return "recording never began. The program may have ended before the `delay` was over, or "
                "stayed paused";
@@ -212,7 +225,8 @@ void answer_trust(struct writer *writer)
     say(writer, is_whole ? "Nothing was lost." : "Records may be missing: see above.");
 
     int64_t unbounded = say_error_bounds(writer, tables[SUMMARY_STATUSES]);
-    say_overhead(writer, tables[SUMMARY_OVERHEAD]);
+    if (!is_imported(writer->summary->trace))
+        say_overhead(writer, tables[SUMMARY_OVERHEAD]);
     say_why_untimed(writer, tables[SUMMARY_STATUSES]);
     say_clock_trouble(writer, tables[SUMMARY_CLOCKS]);
     if (unbounded > 0)

@@ -81,6 +81,38 @@ struct stage {
     int64_t frames, slowest_ns, latency_ns;
 };
 
+/* A MediaPipe profile traces no call of a sink, so a stage can be busy and yet in no frame. */
+static void say_stage(struct writer *writer, const struct stage *stage, int64_t frames)
+{
+    const char *busiest = NULL;
+    int64_t busiest_ns = stage->slowest_ns, calls = 0;
+
+    FOR_EACH_ROW(at, writer->summary->tables[SUMMARY_NODES])
+    {
+        if (text_in(at, "model") != stage->model || !text_in(at, "node") ||
+            integer_in(at, "host_ns") <= busiest_ns)
+            continue;
+        busiest = text_in(at, "node");
+        busiest_ns = integer_in(at, "host_ns");
+        calls = integer_in(at, "calls");
+    }
+
+    const char *evidence =
+        phrase(writer, "the slowest in %s of %s, at %s of a mean latency of %s",
+               readable_count(stage->frames).text, counted(writer, frames, "frame"),
+               readable_duration(stage->slowest_ns / stage->frames).text,
+               readable_duration(stage->latency_ns / stage->frames).text);
+    if (busiest && busiest != stage->node)
+        say(writer,
+            "The stage %s limits the graph: it is the busiest, at %s in %s. Of the traced calls, "
+            "%s is %s.",
+            busiest, readable_duration(busiest_ns).text, counted(writer, calls, "call"),
+            stage->node, evidence);
+    else
+        say(writer, "The stage %s limits the graph: it is %s.", stage->node, evidence);
+    writer->answer->views = phrase(writer, "%s, frames", writer->answer->views);
+}
+
 static void say_limiting_stage(struct writer *writer, struct table *frames)
 {
     struct groups stages = GROUPS_OF(struct stage, node);
@@ -101,16 +133,8 @@ static void say_limiting_stage(struct writer *writer, struct table *frames)
         if (!worst || stage->frames > worst->frames)
             worst = stage;
     }
-    if (worst) {
-        say(writer,
-            "The stage %s limits the graph: it is the slowest in %s of %s, at %s of a mean latency "
-            "of %s.",
-            worst->node, readable_count(worst->frames).text,
-            counted(writer, (int64_t)table_row_count(frames), "frame"),
-            readable_duration(worst->slowest_ns / worst->frames).text,
-            readable_duration(worst->latency_ns / worst->frames).text);
-        writer->answer->views = phrase(writer, "%s, frames", writer->answer->views);
-    }
+    if (worst)
+        say_stage(writer, worst, (int64_t)table_row_count(frames));
     groups_clear(&stages);
 }
 

@@ -16,10 +16,10 @@ def mixed(trace):
         for number in range(4):
             for offset, (model, queue) in zip((0, 500), queues.items(), strict=True):
                 start = 1000 + number * 1000 + offset
-                with process.model(model, start, start + 400):
-                    with process.step(number, start, start + 400):
-                        queue.task(model, start + 100, start + 110 + 10 * number)
-                        process.allocate(queue.device, 100, start + 1, freed=start + 450)
+                extent = (start, start + 400)
+                with process.model(model, *extent), process.step(number, *extent):
+                    queue.task(model, start + 100, start + 110 + 10 * number)
+                    process.allocate(queue.device, 100, start + 1, freed=start + 450)
     return trace
 
 

@@ -101,7 +101,9 @@ def test_a_slow_first_step_is_explained_and_left_out_of_latency(trace, slow_star
 
     write_steps(trace, body)
     said = answers(trace)
-    assert re.search(rf"against 680 ns later; the largest part, 50.0 us more, is {cause}\.", said["First step"])
+    assert re.search(
+        rf"against 680 ns later; the largest part, 50.0 us more, is {cause}\.", said["First step"]
+    )
     assert said["Latency"] == "program: p50 680 ns, p99 680 ns over 9 steps after warm-up."
     assert said["Verdict"].startswith("Limited by kernels")
 
@@ -170,3 +172,17 @@ def test_a_graph_is_limited_by_its_slowest_stage(trace):
                 queue.task(node, start + first + 30, start + last, **context)
     said = answers(trace)["Verdict"]
     assert "The stage infer limits the graph: it is the slowest in 4 of 4 frames" in said
+
+
+def test_a_busy_stage_that_is_in_no_frame_limits_the_graph(trace):
+    with Trace(trace) as written:
+        process = written.process()
+        context = {"graph": 1, "input_timestamp": 1, "node": "infer"}
+        process.event("PROCESS", 100, **context)
+        process.event("PROCESS", 200, is_finish=True, **context)
+        process.record(
+            300, {"node": "sink"}, graph={"unspanned_calls": {"count": 3, "total_ns": 900}}
+        )
+    assert answers(trace)["Verdict"].startswith(
+        "The stage sink limits the graph: it is the busiest, at 900 ns in 3 calls."
+    )
