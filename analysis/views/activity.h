@@ -41,6 +41,11 @@ struct activity {
     bool is_selected; /* The filter takes it. A view may need the others, too. */
 };
 
+static inline bool activity_is_of_task(const struct activity *activity)
+{
+    return activity->kind == ACTIVITY_LAUNCH || activity->kind == ACTIVITY_SLICE;
+}
+
 static inline bool activity_is_kernel_launch(const struct activity *activity)
 {
     return activity->kind == ACTIVITY_LAUNCH && task_kind_computes(activity->task->kind);

@@ -211,6 +211,8 @@ enum klap_status views_compute_filtered(struct trace *trace, struct filter *filt
     enum klap_status status = KLAP_OK;
     struct table *unused = NULL;
 
+    if (count == 0)
+        return KLAP_OK;
     for (size_t i = 0; i < count; i++)
         out_tables[i] = NULL;
     if (filter->has_steps)

@@ -83,6 +83,9 @@ void *view_group(struct view_run *run, const void *initial_row);
 /* The same for what a view keeps beside its rows. */
 void *view_side_group(struct view_run *run, const void *initial);
 
+/* For views that take or leave a step as a whole, and so cannot go by `is_selected`. */
+bool view_hides_device_of(const struct view_run *run, const struct activity *activity);
+
 /* Fails the run as out of memory unless `succeeded`, which it returns. */
 bool view_check(struct view_run *run, bool succeeded);
 

@@ -84,8 +84,7 @@ static void on_activity(struct view_run *run, const struct activity *activity)
 {
     const struct state *state = run->state;
 
-    if (activity->step == KLAP_NONE ||
-        (activity->task && !filter_takes_device(run->filter, activity->queue->device->name)))
+    if (activity->step == KLAP_NONE || view_hides_device_of(run, activity))
         return;
     if (groups_count(&run->side_groups) >= FEWEST_FOLLOWED + 2 * state->kept)
         put_away(run, activity->start_ns);

@@ -67,8 +67,7 @@ static struct step_time *step_of(struct view_run *run, struct model *model,
 
 static void on_activity(struct view_run *run, const struct activity *activity)
 {
-    if (activity->part == PART_NONE ||
-        (activity->task && !filter_takes_device(run->filter, activity->queue->device->name)))
+    if (activity->part == PART_NONE || view_hides_device_of(run, activity))
         return;
 
     struct model *model = model_of(run, activity->model);

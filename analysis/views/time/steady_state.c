@@ -58,7 +58,7 @@ void steady_state_add(struct steady_state *state, const struct activity *activit
         state->host_at_last_end = state->host;
         state->is_past_work = true;
     }
-    if (activity->task) {
+    if (activity_is_of_task(activity)) {
         state->last_end_ns = amount_max(state->last_end_ns, activity->end_ns);
         state->is_past_work = false;
     }

@@ -21,7 +21,7 @@ static const struct column columns[] = {
 static void on_activity(struct view_run *run, const struct activity *activity)
 {
     if (activity->step == KLAP_NONE || activity->kind == ACTIVITY_SPAN ||
-        (activity->task && !filter_takes_device(run->filter, activity->queue->device->name)))
+        view_hides_device_of(run, activity))
         return;
 
     struct row *row = view_group(run, &(struct row){.process = activity->process,
