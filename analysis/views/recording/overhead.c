@@ -2,7 +2,7 @@
 
 /* Assumed, not measured on the machine that made the trace. A launch includes what the driver
  * spends on timing it, and each includes its part of the drain. */
-enum { LAUNCH_NS = 2000, SPAN_NS = 100, EVENT_NS = 100, MEMORY_CHANGE_NS = 500 };
+enum { LAUNCH_NS = 1000, SPAN_NS = 100, EVENT_NS = 100, MEMORY_CHANGE_NS = 500 };
 
 struct row {
     const char *what;
