@@ -1,10 +1,12 @@
 /* The side of the plug-in that kernlap calls. */
 #include "backends/common/environment.h"
+#include "backends/common/loaded_libraries.h"
 #include "backends/opencl/device_query.h"
 #include "backends/opencl/layer.h"
-#include "backends/opencl/loaded_libraries.h"
 #include "backends/opencl/probes.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +14,29 @@
 
 /* Otherwise the process inherited the entry, and its loader cannot have missed it. */
 static bool has_added_layer;
+
+/* A loader loads the drivers and the layers together, on the program's first OpenCL call. */
+static bool is_driver(const struct symbol_table *table)
+{
+    /* A loader, or a program's stand-in for one, has the second and the third. */
+    return library_defines(table, "clIcdGetPlatformIDsKHR") ||
+           (library_defines(table, "clGetExtensionFunctionAddress") &&
+            !library_defines(table, "clGetPlatformIDs"));
+}
+
+/* True if libkernlap came in as our dependency, so that it was not libkernlap that opened us. */
+static bool plugin_was_opened_by_loader(void)
+{
+    struct link_map *library, *core;
+    Dl_info info;
+
+    if (!dladdr1(is_driver, &info, (void **)&library, RTLD_DL_LINKMAP) ||
+        !dladdr1(klap_host_ticks, &info, (void **)&core, RTLD_DL_LINKMAP))
+        return false;
+    while (library && library != core)
+        library = library->l_next;
+    return library;
+}
 
 static enum klap_status prepare(struct klap_error *out_error)
 {
@@ -36,7 +61,7 @@ static enum klap_status prepare(struct klap_error *out_error)
 
 static enum klap_status start(struct klap_error *out_error)
 {
-    if (has_added_layer && !layer_was_loaded() && a_driver_is_loaded())
+    if (has_added_layer && !layer_was_loaded() && a_loaded_library_passes(is_driver))
         return klap_error_set(out_error, KLAP_WRONG_STATE,
                               "it is too late to trace OpenCL: the loader reads its layers once, "
                               "and the program has already called it; call klap_start before the "
@@ -78,7 +103,7 @@ static void stop(void)
 {
     backend_is_started = false;
     layer_use_driver(queues_abandon_commands);
-    if (!layer_was_loaded() && a_driver_is_loaded())
+    if (!layer_was_loaded() && a_loaded_library_passes(is_driver))
         klap_notice_report("An OpenCL driver was loaded, but kernlap's layer was not, so no OpenCL "
                            "work is shown. The program may use the driver directly, or a loader "
                            "without layers: use ocl-icd 2.3 or the Khronos loader.");

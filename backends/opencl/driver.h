@@ -5,7 +5,8 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
-#include <errno.h>
+#include "backends/common/keep_errno.h"
+
 #include <kernlap/backend.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -25,14 +26,6 @@ extern atomic_uint recording_number;
 extern atomic_bool process_is_exiting;
 
 #define HOOK(table, function, hook) ((table)->function = driver.function ? (hook) : NULL)
-
-static inline void restore_errno(const int *saved)
-{
-    errno = *saved;
-}
-
-/* Gives errno its present value again when the block ends. */
-#define KEEP_ERRNO const int saved_errno __attribute__((cleanup(restore_errno), unused)) = errno
 
 /* Gives up after a second: the holder may be stuck in a driver, or be this very thread. */
 bool lock_patiently(pthread_mutex_t *lock);

@@ -247,14 +247,25 @@ static void *claim_wrapper(struct extension *extension, void *target)
     return NULL;
 }
 
+static bool runs_work_or_allocates(const char *name)
+{
+    static const char *const prefixes[] = {"clEnqueue", "clCreateBuffer", "clCreateImage",
+                                           "clImportMemory", "clSVMAlloc"};
+
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void *wrap(const char *name, void *target)
 {
-    static const char enqueue_prefix[] = "clEnqueue";
     char notice[256];
 
     if (!target || !name)
         return target;
-    bool matters = strncmp(name, enqueue_prefix, strlen(enqueue_prefix)) == 0;
+    bool matters = runs_work_or_allocates(name);
     for (size_t i = 0; i < sizeof extensions / sizeof(struct extension *); i++) {
         if (strcmp(name, extensions[i]->name) != 0)
             continue;

@@ -56,22 +56,37 @@ static bool enqueue_marker(struct queue *queue, cl_event gate)
     return false;
 }
 
+/* Returns the event that holds the markers back, or NULL. On an idle queue each call would wake
+ * the driver's thread, and take tens of microseconds. */
+static cl_event enqueue_gated_markers(struct queue *queue)
+{
+    cl_event gate = driver.clCreateUserEvent(queue->context, NULL);
+
+    for (int i = 0; gate && i < MARKERS_PER_PROBE && enqueue_marker(queue, gate); i++)
+        continue;
+    return gate;
+}
+
+static bool gains_from_probes(const struct device *device)
+{
+    return !device->has_timer_call && device->has_marker_with_wait_list &&
+           !device->has_warned_of_constants;
+}
+
 void probes_after_wait(struct queue *queue)
 {
     if (!is_enabled || !queue->has_unprobed_work || queue->pending.count || process_is_exiting ||
-        queue->may_be_released || queue->device->has_timer_call ||
-        !queue->device->has_marker_with_wait_list)
+        !gains_from_probes(queue->device))
         return;
     KEEP_ERRNO;
     queue->has_unprobed_work = false;
-    if (!is_far_from_stamps(queue))
+    /* A thread that waits for an event need not own its queue, which another may be releasing. */
+    if (!is_far_from_stamps(queue) || pthread_mutex_trylock(&queue->release_lock) != 0)
         return;
-    /* On an idle queue each call would wake the driver's thread, and take tens of microseconds. */
-    cl_event gate = driver.clCreateUserEvent(queue->context, NULL);
+    cl_event gate = queue->may_be_released ? NULL : enqueue_gated_markers(queue);
+    pthread_mutex_unlock(&queue->release_lock);
     if (!gate)
         return;
-    for (int i = 0; i < MARKERS_PER_PROBE && enqueue_marker(queue, gate); i++)
-        continue;
     driver.clSetUserEventStatus(gate, CL_COMPLETE);
     driver.clReleaseEvent(gate);
     probed_queue = queue;

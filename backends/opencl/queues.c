@@ -44,8 +44,10 @@ void queues_abandon_commands(void)
 
 void queues_forget_commands(void)
 {
-    for (struct queue *queue = queues; queue; queue = queue->next)
+    for (struct queue *queue = queues; queue; queue = queue->next) {
         pending_init(&queue->pending);
+        pthread_mutex_init(&queue->release_lock, NULL);
+    }
 }
 
 static struct queue *add_queue(cl_command_queue handle)
@@ -57,6 +59,7 @@ static struct queue *add_queue(cl_command_queue handle)
         return NULL;
     }
     pending_init(&queue->pending);
+    pthread_mutex_init(&queue->release_lock, NULL);
     queue->next = queues;
     while (!atomic_compare_exchange_weak(&queues, &queue->next, queue))
         continue;
@@ -174,7 +177,11 @@ static cl_int release_command_queue(cl_command_queue handle)
 
     /* First, so that the queue dies in the program's call, as it would without us. */
     if (queue) {
+        bool is_locked = lock_patiently(&queue->release_lock);
+
         queue->may_be_released = true;
+        if (is_locked)
+            pthread_mutex_unlock(&queue->release_lock);
         pending_collect(&queue->pending, &(struct collection){0});
         pending_trim(&queue->pending);
     }

@@ -32,7 +32,8 @@ struct queue {
     /* For probes.h. */
     _Atomic uint64_t first_stamp_host_ticks, last_stamp_host_ticks;
     atomic_bool has_unprobed_work;
-    atomic_bool may_be_released; /* Since its last launch, so `handle` may be dead. */
+    atomic_bool may_be_released;  /* Since its last launch, so `handle` may be dead. */
+    pthread_mutex_t release_lock; /* Held to set that, and while a probe relies on its absence. */
 };
 
 /* NULL for a handle that was not made through the layer. */

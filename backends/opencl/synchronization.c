@@ -108,54 +108,45 @@ static cl_int barrier_with_wait_list(cl_command_queue queue, cl_uint wait_count,
     return command_finish(&command, status, 0);
 }
 
+/* Acquires or releases objects that are shared with GL or EGL. */
+static cl_int hand_over(cl_api_clEnqueueAcquireGLObjects enqueue, const struct klap_launch *call,
+                        cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                        cl_uint wait_count, const cl_event *waits, cl_event *out_event)
+{
+    struct command command;
+    cl_event *event = command_begin(&command, call, queue, CL_FALSE, out_event);
+
+    return command_finish(&command, enqueue(queue, count, objects, wait_count, waits, event), 0);
+}
+
 static cl_int acquire_gl_objects(cl_command_queue queue, cl_uint count, const cl_mem *objects,
                                  cl_uint wait_count, const cl_event *waits, cl_event *out_event)
 {
-    struct command command;
-    cl_event *event =
-        command_begin(&command, &calls.clEnqueueAcquireGLObjects, queue, CL_FALSE, out_event);
-    cl_int status =
-        driver.clEnqueueAcquireGLObjects(queue, count, objects, wait_count, waits, event);
-
-    return command_finish(&command, status, 0);
+    return hand_over(driver.clEnqueueAcquireGLObjects, &calls.clEnqueueAcquireGLObjects, queue,
+                     count, objects, wait_count, waits, out_event);
 }
 
 static cl_int release_gl_objects(cl_command_queue queue, cl_uint count, const cl_mem *objects,
                                  cl_uint wait_count, const cl_event *waits, cl_event *out_event)
 {
-    struct command command;
-    cl_event *event =
-        command_begin(&command, &calls.clEnqueueReleaseGLObjects, queue, CL_FALSE, out_event);
-    cl_int status =
-        driver.clEnqueueReleaseGLObjects(queue, count, objects, wait_count, waits, event);
-
-    return command_finish(&command, status, 0);
+    return hand_over(driver.clEnqueueReleaseGLObjects, &calls.clEnqueueReleaseGLObjects, queue,
+                     count, objects, wait_count, waits, out_event);
 }
 
 static cl_int acquire_egl_objects_khr(cl_command_queue queue, cl_uint count, const cl_mem *objects,
                                       cl_uint wait_count, const cl_event *waits,
                                       cl_event *out_event)
 {
-    struct command command;
-    cl_event *event =
-        command_begin(&command, &calls.clEnqueueAcquireEGLObjectsKHR, queue, CL_FALSE, out_event);
-    cl_int status =
-        driver.clEnqueueAcquireEGLObjectsKHR(queue, count, objects, wait_count, waits, event);
-
-    return command_finish(&command, status, 0);
+    return hand_over(driver.clEnqueueAcquireEGLObjectsKHR, &calls.clEnqueueAcquireEGLObjectsKHR,
+                     queue, count, objects, wait_count, waits, out_event);
 }
 
 static cl_int release_egl_objects_khr(cl_command_queue queue, cl_uint count, const cl_mem *objects,
                                       cl_uint wait_count, const cl_event *waits,
                                       cl_event *out_event)
 {
-    struct command command;
-    cl_event *event =
-        command_begin(&command, &calls.clEnqueueReleaseEGLObjectsKHR, queue, CL_FALSE, out_event);
-    cl_int status =
-        driver.clEnqueueReleaseEGLObjectsKHR(queue, count, objects, wait_count, waits, event);
-
-    return command_finish(&command, status, 0);
+    return hand_over(driver.clEnqueueReleaseEGLObjectsKHR, &calls.clEnqueueReleaseEGLObjectsKHR,
+                     queue, count, objects, wait_count, waits, out_event);
 }
 
 void synchronization_install(cl_icd_dispatch *table)

@@ -168,6 +168,7 @@ static void unified_memory(void)
     MUST(EXTENSION(rig, clMemFreeINTEL)(rig.context, freed));
     SHOW(EXTENSION(rig, clHostMemAllocINTEL) == NULL);
     SHOW(clGetExtensionFunctionAddressForPlatform(rig.platform, "clEnqueueMysteryEXT") == NULL);
+    SHOW(clGetExtensionFunctionAddressForPlatform(rig.platform, "clCreateBufferNV") == NULL);
 }
 
 static void views_of_memory(void)
@@ -269,6 +270,47 @@ static void several_devices(void)
     }
 }
 
+static void sub_devices(void)
+{
+    const cl_device_partition_property ones[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+    const struct rig whole = rig_open(0);
+    struct rig parts = {0};
+    cl_int status;
+
+    MUST(clCreateSubDevices(whole.devices[0], ones, 8, parts.devices, &parts.device_count));
+    parts.context = clCreateContext(NULL, parts.device_count, parts.devices, NULL, NULL, &status);
+    MUST(status);
+    cl_mem sums = rig_buffer(&parts, 4);
+    for (cl_uint i = 0; i < parts.device_count; i++) {
+        cl_command_queue queue = rig_queue(&parts, i, 0);
+
+        MUST(clEnqueueWriteBuffer(queue, sums, CL_TRUE, 0, sizeof i, &i, NO_EVENTS));
+    }
+}
+
+static void CL_CALLBACK store_answer(void *arguments)
+{
+    **(cl_int **)arguments = 42;
+}
+
+static void native_kernel(void)
+{
+    struct rig rig = rig_open(0);
+    cl_mem sums = rig_buffer(&rig, 4), argument = sums;
+
+    MUST(clEnqueueNativeKernel(rig.queue, store_answer, &argument, sizeof(cl_mem), 1, &sums,
+                               (const void *[]){&argument}, NO_EVENTS));
+    SHOW(read_first_int(rig.queue, sums));
+}
+
+static void pipes(void)
+{
+    struct rig rig = rig_open(0);
+
+    SHOW(clCreatePipe(rig.context, 0, 4, 100, NULL, NULL) != NULL);
+    SHOW(clReleaseMemObject(clCreatePipe(rig.context, 0, 8, 100, NULL, NULL)));
+}
+
 /* Kernels of two names take turns at the same addresses. */
 static void reused_kernels(void)
 {
@@ -298,5 +340,6 @@ int main(int argc, char **argv)
                         SCENARIO(buffers), SCENARIO(images), SCENARIO(svm),
                         SCENARIO(unified_memory), SCENARIO(views_of_memory),
                         SCENARIO(command_buffer), SCENARIO(user_events), SCENARIO(out_of_order),
-                        SCENARIO(several_devices), SCENARIO(reused_kernels));
+                        SCENARIO(several_devices), SCENARIO(sub_devices), SCENARIO(native_kernel),
+                        SCENARIO(pipes), SCENARIO(reused_kernels));
 }

@@ -157,11 +157,36 @@ static void threads_on_one_queue(void)
         pthread_join(threads[i], NULL);
 }
 
+static void *wait_for(void *event)
+{
+    MUST(clWaitForEvents(1, event));
+    return NULL;
+}
+
+/* The wait is long enough for a probe, and the release is likely to come in the middle of it. */
+static void release_during_wait(void)
+{
+    pthread_t waiter;
+    cl_event event;
+
+    set_up();
+    cl_event gate = clCreateUserEvent(rig.context, NULL);
+    launch(rig.queue, kernel, gate, &event);
+    MUST(pthread_create(&waiter, NULL, wait_for, &event));
+    usleep(1000);
+    MUST(clSetUserEventStatus(gate, CL_COMPLETE));
+    while (state_of(event) != CL_COMPLETE)
+        sched_yield();
+    usleep(50000);
+    MUST(clReleaseCommandQueue(rig.queue));
+    pthread_join(waiter, NULL);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
     return RUN_SCENARIO(argv, SCENARIO(launches), SCENARIO(exit_without_waiting),
                         SCENARIO(exit_abruptly), SCENARIO(calls_at_exit), SCENARIO(fork_and_exec),
                         SCENARIO(work_in_fork_child), SCENARIO(never_wait),
-                        SCENARIO(threads_on_one_queue));
+                        SCENARIO(threads_on_one_queue), SCENARIO(release_during_wait));
 }

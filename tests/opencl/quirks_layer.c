@@ -9,10 +9,15 @@
  *   reversed        END lies before START.
  *   unprofiled      Queues cannot have profiling.
  *   extensions      Some of Intel's and Khronos' extension functions exist.
+ *   pipes           clCreatePipe works.
+ *   constants       Times are 0 to 3.
+ *   markers         Each marker takes 20 ms to enqueue, and a release of a queue meanwhile aborts.
+ *                   They are counted on stderr.
  *   switchable      clSetCommandQueueProperty switches profiling for all queues. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +33,8 @@ static const cl_icd_dispatch *next;
 static cl_icd_dispatch table;
 static const char *quirks;
 static bool profiling_is_switched_on = true;
+
+static atomic_bool is_in_marker_call;
 
 static bool has(const char *quirk)
 {
@@ -51,6 +58,8 @@ static cl_int get_time(cl_event event, cl_profiling_info which, size_t room, voi
 
     if (!status && ns)
         *ns = which == CL_PROFILING_COMMAND_QUEUED && has("unqueued") ? 0 : skewed(*ns);
+    if (!status && ns && has("constants"))
+        *ns = which - CL_PROFILING_COMMAND_QUEUED;
     return status;
 }
 
@@ -104,6 +113,36 @@ static cl_int set_queue_property(cl_command_queue queue, cl_command_queue_proper
     return CL_SUCCESS;
 }
 
+static cl_mem create_pipe(cl_context context, cl_mem_flags flags, cl_uint packet_bytes,
+                          cl_uint packet_count, const cl_pipe_properties *properties,
+                          cl_int *out_status)
+{
+    if (!has("pipes"))
+        return next->clCreatePipe(context, flags, packet_bytes, packet_count, properties,
+                                  out_status);
+    return next->clCreateBuffer(context, flags, (size_t)packet_bytes * packet_count, NULL,
+                                out_status);
+}
+
+static cl_int enqueue_marker(cl_command_queue queue, cl_uint wait_count, const cl_event *waits,
+                             cl_event *out_event)
+{
+    if (has("markers")) {
+        is_in_marker_call = true;
+        fputs("marker\n", stderr);
+        usleep(20000);
+        is_in_marker_call = false;
+    }
+    return next->clEnqueueMarkerWithWaitList(queue, wait_count, waits, out_event);
+}
+
+static cl_int release_queue(cl_command_queue queue)
+{
+    if (is_in_marker_call)
+        abort();
+    return next->clReleaseCommandQueue(queue);
+}
+
 static void *allocate_usm(cl_context context, cl_device_id device, const cl_ulong *properties,
                           size_t bytes, cl_uint alignment, cl_int *out_status)
 {
@@ -130,6 +169,7 @@ static void *get_address(cl_platform_id platform, const char *name)
         {"clMemFreeINTEL", free_usm},
         {"clEnqueueMemcpyINTEL", next->clEnqueueSVMMemcpy},
         {"clEnqueueMemFillINTEL", next->clEnqueueSVMMemFill},
+        {"clCreateBufferNV", next->clCreateBuffer},
         {"clEnqueueMysteryEXT", next->clEnqueueMarker},
     };
 
@@ -164,6 +204,9 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
         .clGetPlatformInfo = get_platform_info,
         .clGetDeviceAndHostTimer = read_timer,
         .clCreateCommandQueue = create_queue,
+        .clReleaseCommandQueue = release_queue,
+        .clCreatePipe = create_pipe,
+        .clEnqueueMarkerWithWaitList = enqueue_marker,
         .clSetCommandQueueProperty = set_queue_property,
         .clGetExtensionFunctionAddressForPlatform = get_address,
     };

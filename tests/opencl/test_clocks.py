@@ -54,6 +54,12 @@ def test_without_probes_the_bound_grows_behind_a_backlog_and_still_holds(trace):
     assert median(task["error_ns"] for task in tasks) > 2000
 
 
+@pytest.mark.parametrize(("quirk", "count"), [("", 6), ("timer", 0), ("constants", 0)])
+def test_markers_are_added_only_where_their_stamps_help(trace, quirk, count):
+    result = record_scenario(trace, "commands", "backlog", env=quirks(f"markers {quirk}"))
+    assert result.stderr.count("marker\n") == count
+
+
 def test_a_timer_on_another_clock_loses_to_causality(trace):
     record_within_bounds(trace, "timer foreign", 200)
     [clock] = view(trace, "clocks")

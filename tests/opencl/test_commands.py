@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from opencl.scenarios import (
     NO_POLLING,
     assert_possible_times,
@@ -94,7 +96,9 @@ def test_extension_functions_are_traced_or_named(trace):
     ]
     assert_possible_times(tasks_of(trace))
     assert allocations(trace) == [("device USM", 256, False), ("device USM", 512, True)]
-    assert any("clEnqueueMysteryEXT" in notice["text"] for notice in view(trace, "notices"))
+    notices = " ".join(notice["text"] for notice in view(trace, "notices"))
+    assert "clEnqueueMysteryEXT" in notices
+    assert "clCreateBufferNV" in notices
 
 
 def test_views_add_no_bytes_and_keep_their_parent_alive(trace):
@@ -139,6 +143,29 @@ def test_each_device_gets_its_own_tasks_and_clock(trace):
     assert_possible_times(tasks)
     assert len(view(trace, "clocks")) == 2
     assert [device["is_cpu"] for device in view(trace, "devices")] == [True, True]
+
+
+def test_sub_devices_are_queues_of_their_device(trace):
+    record_unchanged(trace, "commands", "sub_devices", env={"POCL_MAX_PTHREAD_COUNT": 2})
+    tasks = tasks_of(trace)
+    assert len(set(pick(tasks, "queue"))) == len(tasks) == 2
+    assert_possible_times(tasks)
+    assert len(view(trace, "devices")) == len(view(trace, "clocks")) == 1
+    assert pick(view(trace, "allocations"), "bytes", "detail") == [(4, None)]
+
+
+def test_a_native_kernel_is_a_task(trace):
+    assert record_unchanged(trace, "commands", "native_kernel").endswith("= 42\n")
+    assert summarize(trace)[0] == ("native kernel", "kernel", 0, None)
+    assert_possible_times(tasks_of(trace))
+
+
+@pytest.mark.parametrize(
+    ("quirk", "expected"), [("pipes", [("pipe", 400, True), ("pipe", 800, False)]), (None, [])]
+)
+def test_pipes_count_as_memory_where_the_driver_has_them(trace, quirk, expected):
+    record_unchanged(trace, "commands", "pipes", quirk=quirk)
+    assert allocations(trace) == expected
 
 
 def test_a_reused_handle_gets_its_new_name(trace):

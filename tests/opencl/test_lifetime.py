@@ -9,6 +9,7 @@ from opencl.scenarios import (
     NO_POLLING,
     POCL,
     SYNCHRONOUS,
+    quirks,
     record_scenario,
     record_unchanged,
     statuses,
@@ -61,6 +62,11 @@ def test_threads_may_share_a_queue(trace):
     tasks = tasks_of(trace)
     assert statuses(tasks) == {"ok": 2001}
     assert sorted(Counter(task["launch_tid"] for task in tasks).values()) == [1, *[500] * 4]
+
+
+def test_no_probe_uses_a_queue_that_another_thread_releases(trace):
+    record_scenario(trace, "lifetime", "release_during_wait", env=quirks("markers"))
+    assert statuses(tasks_of(trace)) == {"ok": 1}
 
 
 def test_the_layer_passes_calls_through_while_kernlap_is_off(tmp_path):

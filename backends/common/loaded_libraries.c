@@ -1,16 +1,14 @@
 /* Symbols are looked up by hand, since dlsym() needs a dlopen(), which runs a library's
  * constructors: too early before main(), and a second time during exit. */
-#include "backends/opencl/loaded_libraries.h"
+#include "backends/common/loaded_libraries.h"
 
-#include <dlfcn.h>
-#include <kernlap/backend.h>
 #include <link.h>
 #include <string.h>
 
 struct symbol_table {
     const ElfW(Sym) * symbols;
     const char *names;
-    const uint32_t *gnu_hash;
+    const uint32_t *gnu_hash, *sysv_hash;
 };
 
 static const void *address_in(const struct dl_phdr_info *library, ElfW(Addr) address)
@@ -35,14 +33,20 @@ static struct symbol_table symbols_of(const struct dl_phdr_info *library)
             table.names = address_in(library, entry->d_un.d_ptr);
         else if (entry->d_tag == DT_GNU_HASH)
             table.gnu_hash = address_in(library, entry->d_un.d_ptr);
+        else if (entry->d_tag == DT_HASH)
+            table.sysv_hash = address_in(library, entry->d_un.d_ptr);
     }
     return table;
 }
 
-static bool defines(const struct symbol_table *table, const char *name)
+static bool is_definition(const struct symbol_table *table, uint32_t index, const char *name)
 {
-    if (!table->symbols || !table->names || !table->gnu_hash || !table->gnu_hash[0])
-        return false;
+    return table->symbols[index].st_shndx != SHN_UNDEF &&
+           strcmp(table->names + table->symbols[index].st_name, name) == 0;
+}
+
+static bool is_in_gnu_hash(const struct symbol_table *table, const char *name)
+{
     uint32_t bucket_count = table->gnu_hash[0], first_symbol = table->gnu_hash[1];
     size_t filter_words = table->gnu_hash[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
     const uint32_t *buckets = table->gnu_hash + 4 + filter_words, *chains = buckets + bucket_count;
@@ -51,40 +55,37 @@ static bool defines(const struct symbol_table *table, const char *name)
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
     for (uint32_t i = buckets[hash % bucket_count]; i && i >= first_symbol; i++) {
-        if (strcmp(table->names + table->symbols[i].st_name, name) == 0)
-            return table->symbols[i].st_shndx != SHN_UNDEF;
+        if (is_definition(table, i, name))
+            return true;
         if (chains[i - first_symbol] & 1)
             break;
     }
     return false;
 }
 
-static int is_driver(struct dl_phdr_info *library, size_t size, void *user)
+bool library_defines(const struct symbol_table *table, const char *name)
+{
+    if (!table->symbols || !table->names)
+        return false;
+    if (table->gnu_hash && table->gnu_hash[0])
+        return is_in_gnu_hash(table, name);
+    /* The older table's second word is the number of symbols. */
+    for (uint32_t i = 0; table->sysv_hash && i < table->sysv_hash[1]; i++) {
+        if (is_definition(table, i, name))
+            return true;
+    }
+    return false;
+}
+
+static int test_library(struct dl_phdr_info *library, size_t size, void *test)
 {
     const struct symbol_table table = symbols_of(library);
 
     (void)size;
-    (void)user;
-    /* A loader, or a program's stand-in for one, has the second and the third. */
-    return defines(&table, "clIcdGetPlatformIDsKHR") ||
-           (defines(&table, "clGetExtensionFunctionAddress") &&
-            !defines(&table, "clGetPlatformIDs"));
+    return (*(library_test **)test)(&table);
 }
 
-bool a_driver_is_loaded(void)
+bool a_loaded_library_passes(library_test *test)
 {
-    return dl_iterate_phdr(is_driver, NULL);
-}
-
-bool plugin_was_opened_by_loader(void)
-{
-    struct link_map *library, *core;
-    Dl_info info;
-
-    if (!dladdr1(is_driver, &info, (void **)&library, RTLD_DL_LINKMAP) ||
-        !dladdr1(klap_host_ticks, &info, (void **)&core, RTLD_DL_LINKMAP))
-        return false;
-    while (library && library != core)
-        library = library->l_next;
-    return library;
+    return dl_iterate_phdr(test_library, &test);
 }
