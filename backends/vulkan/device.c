@@ -4,7 +4,8 @@
 #include <string.h>
 #include <utlist.h>
 
-static struct handle_map devices_by_key;
+static struct device reserve[RESERVED_ENTRIES];
+static struct registry devices = {.reserve = reserve, .state_bytes = sizeof *reserve};
 
 static pthread_mutex_t live_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct device *live_devices;
@@ -24,16 +25,19 @@ __attribute__((constructor)) static void watch_for_fork(void)
     pthread_atfork(NULL, NULL, forget_parents_devices);
 }
 
-bool device_add(struct device *device)
+struct device *device_take(void)
 {
-    if (!handle_map_put(&devices_by_key, dispatch_key(device->handle), device))
-        return false;
+    return registry_take(&devices);
+}
+
+void device_add(struct device *device)
+{
+    registry_publish(&device->entry, device->handle);
     if (device->is_profiled) {
         pthread_mutex_lock(&live_lock);
         LL_PREPEND2(live_devices, device, next_live);
         pthread_mutex_unlock(&live_lock);
     }
-    return true;
 }
 
 void device_remove(struct device *device)
@@ -43,12 +47,12 @@ void device_remove(struct device *device)
         LL_DELETE2(live_devices, device, next_live);
         pthread_mutex_unlock(&live_lock);
     }
-    handle_map_remove(&devices_by_key, dispatch_key(device->handle));
+    registry_withdraw(&device->entry);
 }
 
 struct device *device_of(const void *dispatchable)
 {
-    return handle_map_get(&devices_by_key, dispatch_key(dispatchable));
+    return registry_find(&devices, dispatchable);
 }
 
 static void visit_live(void (*visit)(struct device *device), bool is_last)
@@ -73,6 +77,7 @@ void devices_visit_at_exit(void (*visit)(struct device *device))
 void *object_add(struct device *device, enum object_kind kind, uint64_t key, const void *state,
                  size_t size)
 {
+    KEEP_ERRNO;
     void *copy = malloc(size);
 
     if (copy && handle_map_put(&device->objects[kind], key, memcpy(copy, state, size)))

@@ -4,15 +4,18 @@
 
 #include "backends/common/handle_map.h"
 #include "backends/vulkan/functions.h"
-#include "backends/vulkan/support.h"
+#include "backends/vulkan/registry.h"
 
 #include <pthread.h>
 #include <vulkan/vk_layer.h>
+
+enum { MAX_FAMILIES = 64, MAX_ADDED_EXTENSIONS = 2 };
 
 struct family {
     uint32_t valid_bits;
     uint32_t queue_count;    /* That the program created. */
     klap_name untimed_cause; /* 0: its queues can be timed. */
+    bool is_read_by_host;    /* Its queues can write timestamps, but not reset or copy them. */
     klap_clock clock;        /* Registered when a queue first needs it. */
 };
 
@@ -28,17 +31,21 @@ enum object_kind {
     OBJECT_QUEUE,
     OBJECT_RENDER_PASS,
     OBJECT_SHADER,
+    OBJECT_SHADER_OBJECT, /* A VkShaderEXT, which is kept as a pipeline. */
     OBJECT_UPDATE_TEMPLATE,
     OBJECT_KIND_COUNT,
 };
 
 struct device {
+    struct registry_entry entry;
     VkDevice handle;
     struct device_functions next;
     PFN_vkGetDeviceProcAddr next_get_proc_addr;
     PFN_vkSetDeviceLoaderData set_loader_data;
     PFN_vkGetCalibratedTimestampsEXT read_clock; /* NULL: it has no calibrated timestamps. */
-    const char *hidden_function; /* Of an extension that only we enabled, or NULL. */
+    PFN_vkResetQueryPool reset_on_host;          /* NULL unless a family `is_read_by_host`. */
+    const char
+        *hidden_functions[MAX_ADDED_EXTENSIONS]; /* Of those that only we enabled, or NULL. */
 
     bool is_profiled; /* False: the backend had not started, and calls pass through. */
     bool serializes;
@@ -59,11 +66,14 @@ struct device {
 
     struct device *next_live;
     uint32_t family_count;
-    struct family families[];
+    struct family families[MAX_FAMILIES];
 };
 
+/* Returns zeroed state, to be given back with registry_release(), or NULL. */
+struct device *device_take(void);
+
 /* Makes a device known to device_of() and, if it is profiled, to devices_visit(). */
-bool device_add(struct device *device);
+void device_add(struct device *device);
 
 /* When it returns, no visit is using the device. */
 void device_remove(struct device *device);

@@ -2,7 +2,7 @@
 #ifndef KERNLAP_BACKENDS_VULKAN_FUNCTIONS_H
 #define KERNLAP_BACKENDS_VULKAN_FUNCTIONS_H
 
-#include <vulkan/vulkan_core.h>
+#include "backends/vulkan/newer_api.h"
 
 /* A PROMOTED function also has a name that ends in KHR. */
 #define INSTANCE_FUNCTIONS(PLAIN, PROMOTED)                                                        \
@@ -31,6 +31,7 @@
     PLAIN(CmdBeginRenderPass)                                                                      \
     PLAIN(CmdBindDescriptorSets)                                                                   \
     PLAIN(CmdBindPipeline)                                                                         \
+    PLAIN(CmdBindShadersEXT)                                                                       \
     PLAIN(CmdBlitImage)                                                                            \
     PLAIN(CmdClearColorImage)                                                                      \
     PLAIN(CmdClearDepthStencilImage)                                                               \
@@ -63,6 +64,7 @@
     PLAIN(CreatePipelineLayout)                                                                    \
     PLAIN(CreateQueryPool)                                                                         \
     PLAIN(CreateShaderModule)                                                                      \
+    PLAIN(CreateShadersEXT)                                                                        \
     PLAIN(DestroyBuffer)                                                                           \
     PLAIN(DestroyCommandPool)                                                                      \
     PLAIN(DestroyDescriptorPool)                                                                   \
@@ -74,6 +76,7 @@
     PLAIN(DestroyPipelineLayout)                                                                   \
     PLAIN(DestroyQueryPool)                                                                        \
     PLAIN(DestroyRenderPass)                                                                       \
+    PLAIN(DestroyShaderEXT)                                                                        \
     PLAIN(DestroyShaderModule)                                                                     \
     PLAIN(DeviceWaitIdle)                                                                          \
     PLAIN(EndCommandBuffer)                                                                        \

@@ -1,6 +1,6 @@
-/* The layer's side of the Vulkan loader, as the plug-in steers it. */
-#ifndef KERNLAP_BACKENDS_VULKAN_LAYER_H
-#define KERNLAP_BACKENDS_VULKAN_LAYER_H
+/* What the plug-in and the layer tell each other. */
+#ifndef KERNLAP_BACKENDS_VULKAN_LAYER_STATE_H
+#define KERNLAP_BACKENDS_VULKAN_LAYER_STATE_H
 
 #include <stdatomic.h>
 

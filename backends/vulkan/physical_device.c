@@ -114,6 +114,9 @@ void physical_device_describe(const struct instance *instance, VkPhysicalDevice 
     instance->next.GetPhysicalDeviceProperties(handle, &out_physical->properties);
     instance->next.GetPhysicalDeviceMemoryProperties(handle, &out_physical->memory);
     out_physical->calibration_extension = find_calibration(instance, handle);
+    out_physical->offers_host_query_reset =
+        instance->has_properties2 &&
+        offers_extension(instance, handle, VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME);
     out_physical->info = (struct klap_device_info){
         .size = sizeof(struct klap_device_info),
         .backend = "vulkan",

@@ -3,7 +3,7 @@
 #define KERNLAP_BACKENDS_VULKAN_PHYSICAL_DEVICE_H
 
 #include "backends/vulkan/functions.h"
-#include "backends/vulkan/support.h"
+#include "backends/vulkan/registry.h"
 
 /* The KHR extension is newer than the oldest headers that we build with. It has the EXT's types. */
 #define CALIBRATED_TIMESTAMPS_KHR "VK_KHR_calibrated_timestamps"
@@ -15,9 +15,11 @@ struct physical_device {
     uint8_t uuid[VK_UUID_SIZE];
     char driver[VK_MAX_DRIVER_NAME_SIZE + VK_MAX_DRIVER_INFO_SIZE];
     const char *calibration_extension; /* NULL: the device's clock cannot be read. */
+    bool offers_host_query_reset;      /* As an extension. */
 };
 
 struct instance {
+    struct registry_entry entry;
     VkInstance handle;
     PFN_vkGetInstanceProcAddr get_proc_addr;
     struct instance_functions next;

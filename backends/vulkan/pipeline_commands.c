@@ -42,6 +42,22 @@ static void VKAPI_CALL bind_pipeline(VkCommandBuffer handle, VkPipelineBindPoint
     next_for(recording, handle)->CmdBindPipeline(handle, bind_point, pipeline);
 }
 
+static void VKAPI_CALL bind_shaders(VkCommandBuffer handle, uint32_t count,
+                                    const VkShaderStageFlagBits *stages, const VkShaderEXT *shaders)
+{
+    struct recording *recording = recording_of(handle);
+
+    for (uint32_t i = 0; recording && i < count; i++) {
+        if (stages[i] == VK_SHADER_STAGE_COMPUTE_BIT)
+            recording->state.compute_pipeline =
+                shaders ? object_get(recording->device, OBJECT_SHADER_OBJECT, KEY(shaders[i]))
+                        : NULL;
+        else
+            name_pass_after(recording, NULL);
+    }
+    next_for(recording, handle)->CmdBindShadersEXT(handle, count, stages, shaders);
+}
+
 static struct command *begin_dispatch(struct recording *recording, uint32_t x, uint32_t y,
                                       uint32_t z)
 {
@@ -168,6 +184,7 @@ static void VKAPI_CALL end_rendering(VkCommandBuffer handle)
 
 const struct hook pipeline_command_hooks[] = {
     HOOK(CmdBindPipeline, bind_pipeline),
+    HOOK(CmdBindShadersEXT, bind_shaders),
     HOOK(CmdDispatch, dispatch),
     HOOK_WITH_KHR(CmdDispatchBase, dispatch_base),
     HOOK(CmdDispatchIndirect, dispatch_indirect),

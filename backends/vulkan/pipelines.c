@@ -33,6 +33,7 @@ static void pipeline_release(void *state)
 void pipelines_release(struct device *device)
 {
     objects_release(device, OBJECT_PIPELINE, pipeline_release);
+    objects_release(device, OBJECT_SHADER_OBJECT, free);
     objects_release(device, OBJECT_SHADER, shader_release);
     objects_release(device, OBJECT_PIPELINE_LAYOUT, free);
     objects_release(device, OBJECT_RENDER_PASS, free);
@@ -114,6 +115,19 @@ static klap_name debug_name_of(const VkDebugUtilsObjectNameInfoEXT *info)
 }
 
 /* Of several stages, the last one gives the name. */
+static klap_name name_from_code(const struct device *device,
+                                const VkPipelineShaderStageCreateInfo *stages, uint32_t stage_count)
+{
+    uint64_t hash = STABLE_HASH_START;
+    char name[256];
+
+    for (uint32_t i = 0; i < stage_count; i++)
+        hash = hash_stage(device, hash, &stages[i]);
+    snprintf(name, sizeof name, "%.240s#%08" PRIx32, stages[stage_count - 1].pName,
+             (uint32_t)(hash ^ hash >> 32));
+    return klap_intern(name);
+}
+
 static void pipeline_add(struct device *device, VkPipeline handle, VkPipelineLayout layout,
                          const VkPipelineShaderStageCreateInfo *stages, uint32_t stage_count)
 {
@@ -122,14 +136,8 @@ static void pipeline_add(struct device *device, VkPipeline handle, VkPipelineLay
 
     if (stage_count > 0) {
         const VkPipelineShaderStageCreateInfo *last = &stages[stage_count - 1];
-        uint64_t hash = STABLE_HASH_START;
-        char name[256];
 
-        for (uint32_t i = 0; i < stage_count; i++)
-            hash = hash_stage(device, hash, &stages[i]);
-        snprintf(name, sizeof name, "%.240s#%08" PRIx32, last->pName,
-                 (uint32_t)(hash ^ hash >> 32));
-        pipeline.fallback_name = klap_intern(name);
+        pipeline.fallback_name = name_from_code(device, stages, stage_count);
         pipeline.shader = object_get(device, OBJECT_SHADER, KEY(last->module));
         pipeline.stage_name = debug_name_of(
             chain_find(last->pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT));
@@ -195,6 +203,51 @@ static void VKAPI_CALL destroy_pipeline(VkDevice handle, VkPipeline pipeline,
     device->next.DestroyPipeline(handle, pipeline, allocator);
 }
 
+/* It gets the name that a pipeline of the same code would. */
+static void shader_object_add(struct device *device, VkShaderEXT handle,
+                              const VkShaderCreateInfoEXT *info)
+{
+    bool is_spirv = info->codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT;
+    const VkShaderModuleCreateInfo code = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+        .codeSize = info->codeSize,
+        .pCode = info->pCode,
+    };
+    const VkPipelineShaderStageCreateInfo stage = {
+        .pNext = &code,
+        .pName = is_spirv ? info->pName : "binary",
+        .pSpecializationInfo = is_spirv ? info->pSpecializationInfo : NULL,
+    };
+    const struct pipeline pipeline = {.fallback_name = name_from_code(device, &stage, 1),
+                                      .set_count = info->setLayoutCount};
+
+    object_add(device, OBJECT_SHADER_OBJECT, KEY(handle), &pipeline, sizeof pipeline);
+}
+
+static VkResult VKAPI_CALL create_shaders(VkDevice handle, uint32_t count,
+                                          const VkShaderCreateInfoEXT *infos,
+                                          const VkAllocationCallbacks *allocator,
+                                          VkShaderEXT *out_shaders)
+{
+    struct device *device = device_of(handle);
+    bool in_span = klap_api_begin(NAME("vkCreateShadersEXT"));
+    VkResult result = device->next.CreateShadersEXT(handle, count, infos, allocator, out_shaders);
+
+    span_close(in_span);
+    for (uint32_t i = 0; result == VK_SUCCESS && i < count; i++)
+        shader_object_add(device, out_shaders[i], &infos[i]);
+    return result;
+}
+
+static void VKAPI_CALL destroy_shader(VkDevice handle, VkShaderEXT shader,
+                                      const VkAllocationCallbacks *allocator)
+{
+    struct device *device = device_of(handle);
+
+    free(object_take(device, OBJECT_SHADER_OBJECT, KEY(shader)));
+    device->next.DestroyShaderEXT(handle, shader, allocator);
+}
+
 static VkResult VKAPI_CALL create_pipeline_layout(VkDevice handle,
                                                   const VkPipelineLayoutCreateInfo *info,
                                                   const VkAllocationCallbacks *allocator,
@@ -230,8 +283,9 @@ static void VKAPI_CALL destroy_render_pass(VkDevice handle, VkRenderPass pass,
 /* Where an object's debug name is kept, or NULL if no task would use it. */
 static _Atomic klap_name *name_holder(struct device *device, VkObjectType type, uint64_t key)
 {
-    if (type == VK_OBJECT_TYPE_PIPELINE) {
-        struct pipeline *pipeline = object_get(device, OBJECT_PIPELINE, key);
+    if (type == VK_OBJECT_TYPE_PIPELINE || type == VK_OBJECT_TYPE_SHADER_EXT) {
+        struct pipeline *pipeline = object_get(
+            device, type == VK_OBJECT_TYPE_PIPELINE ? OBJECT_PIPELINE : OBJECT_SHADER_OBJECT, key);
 
         return pipeline ? &pipeline->debug_name : NULL;
     }
@@ -267,6 +321,8 @@ const struct hook pipeline_hooks[] = {
     HOOK(CreateComputePipelines, create_compute_pipelines),
     HOOK(CreateGraphicsPipelines, create_graphics_pipelines),
     HOOK(DestroyPipeline, destroy_pipeline),
+    HOOK(CreateShadersEXT, create_shaders),
+    HOOK(DestroyShaderEXT, destroy_shader),
     HOOK(CreatePipelineLayout, create_pipeline_layout),
     HOOK(DestroyPipelineLayout, destroy_pipeline_layout),
     HOOK(DestroyRenderPass, destroy_render_pass),

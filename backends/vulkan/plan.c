@@ -95,7 +95,8 @@ static void close_stretch(struct plan *plan, const struct batch *batch, struct s
         if (outside_first)
             LIST_ADD(&plan->insertions,
                      (struct insertion){batch->index, *outside_first, readback->before});
-        LIST_ADD(&plan->insertions, (struct insertion){batch->index, end, readback->after});
+        if (outside_first || !plan->readbacks->is_read_by_host)
+            LIST_ADD(&plan->insertions, (struct insertion){batch->index, end, readback->after});
         LIST_ADD(&plan->used, readback);
     } else if (readback) {
         readback_release(plan->readbacks, readback);
@@ -274,8 +275,21 @@ static void time_commands(struct plan *plan, const struct batch *batch)
     close_stretch(plan, batch, &stretch, NULL, batch->count);
 }
 
+static void reset_slots_on_host(const struct device *device, const struct batch *batch)
+{
+    for (uint32_t position = 0; position < batch->count; position++) {
+        const struct recording *recording = recording_at(batch, position);
+
+        for (size_t i = 0; recording && i < recording->blocks.count; i++)
+            device->reset_on_host(device->handle, recording->blocks.items[i].block->pool, 0,
+                                  recording->blocks.items[i].written);
+    }
+}
+
 void plan_add_batch(struct plan *plan, const struct batch *batch)
 {
+    if (plan->readbacks->is_read_by_host)
+        reset_slots_on_host(plan->readbacks->device, batch);
     plan->open_pass = 0;
     if (!plan->is_recording)
         pass_over_buffers(plan, batch, 0, batch->count);

@@ -1,13 +1,12 @@
 /* The layer's side of kernlap. */
 #include "backends/common/environment.h"
-#include "backends/vulkan/layer.h"
+#include "backends/common/loaded_libraries.h"
+#include "backends/vulkan/layer_state.h"
 #include "backends/vulkan/physical_device.h"
 #include "backends/vulkan/queue.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,27 +54,9 @@ static enum klap_status prepare(struct klap_error *out_error)
 }
 
 /* The loader keeps drivers loaded only while an instance exists. */
-static bool is_driver_loaded(void)
+static bool is_driver(const struct symbol_table *table)
 {
-    void *program = dlopen(NULL, RTLD_LAZY);
-    struct link_map *object = NULL;
-    bool is_loaded = false;
-
-    if (!program)
-        return false;
-    dlinfo(program, RTLD_DI_LINKMAP, &object);
-    for (; object && !is_loaded; object = object->l_next) {
-        void *library = dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
-
-        if (library) {
-            is_loaded = dlsym(library, "vk_icdGetInstanceProcAddr") != NULL;
-            dlclose(library);
-        }
-    }
-    dlclose(program);
-    /* Our failed look-ups are not the program's to find. */
-    dlerror();
-    return is_loaded;
+    return library_defines(table, "vk_icdGetInstanceProcAddr");
 }
 
 static enum klap_status start(struct klap_error *out_error)
@@ -86,7 +67,7 @@ static enum klap_status start(struct klap_error *out_error)
     layer_settings.times_submits_only = klap_setting_number("vulkan_timing") == TIMING_SUBMITS;
     layer_settings.wants_shapes = klap_setting_number("shapes") == SHAPES_ON;
     if (layer_missed_device_count > 0 ||
-        (was_enabled_here && !layer_has_seen_instance && is_driver_loaded()))
+        (was_enabled_here && !layer_has_seen_instance && a_loaded_library_passes(is_driver)))
         return klap_error_set(out_error, KLAP_WRONG_STATE,
                               "the program has used Vulkan already, so its work cannot be seen; "
                               "start kernlap before vkCreateInstance, or use `kernlap record`");

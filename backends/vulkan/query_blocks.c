@@ -1,6 +1,5 @@
 #include "backends/vulkan/query_blocks.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 static struct query_block *create_block(struct device *device)
@@ -10,6 +9,7 @@ static struct query_block *create_block(struct device *device)
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
         .queryCount = BLOCK_SLOTS,
     };
+    KEEP_ERRNO;
     struct query_block *block = calloc(1, sizeof *block);
 
     if (!block || device->next.CreateQueryPool(device->handle, &info, NULL, &block->pool)) {
@@ -31,12 +31,8 @@ struct query_block *query_block_acquire(struct device *device)
         device->free_blocks = block->next_free;
     pthread_mutex_unlock(&device->lock);
 
-    if (!block) {
-        int saved_errno = errno;
-
+    if (!block)
         block = create_block(device);
-        errno = saved_errno;
-    }
     if (block)
         block->references = 1;
     return block;

@@ -112,6 +112,12 @@ void queues_collect(struct device *device)
         readbacks_collect(&queue->readbacks);
 }
 
+void queues_finish(struct device *device)
+{
+    queues_collect(device);
+    queues_calibrate(device);
+}
+
 void queues_forget_tasks(struct device *device)
 {
     for (struct queue *queue = device->queues; queue; queue = queue->next)
@@ -157,6 +163,7 @@ static void add_queue(struct device *device, VkQueue handle, uint32_t family)
             ? NULL
             : object_add(device, OBJECT_QUEUE, (uintptr_t)handle, &fresh, sizeof fresh);
     if (queue) {
+        queue->readbacks.is_read_by_host = device->families[family].is_read_by_host;
         pthread_mutex_init(&queue->readbacks.lock, NULL);
         queue->plan.readbacks = &queue->readbacks;
         queue->next = device->queues;

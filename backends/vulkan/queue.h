@@ -25,6 +25,7 @@ void queue_register(struct queue *queue);
 /* These act on every queue of the device, from any thread. */
 void queues_collect(struct device *device);
 void queues_calibrate(struct device *device);
+void queues_finish(struct device *device); /* Both, for the last time. */
 void queues_forget_tasks(struct device *device);
 
 /* The one queue that has been used, or 0. */

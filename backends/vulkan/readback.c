@@ -136,24 +136,22 @@ static bool record_before(struct readbacks *all, struct readback *readback)
     query_block_release(device, use.block);
     if (!is_added || !begin_commands(all, &readback->before))
         return false;
-    device->next.CmdResetQueryPool(readback->before, use.block->pool, 0, use.written);
+    if (all->is_read_by_host)
+        device->reset_on_host(device->handle, use.block->pool, 0, use.written);
+    else
+        device->next.CmdResetQueryPool(readback->before, use.block->pool, 0, use.written);
     timestamp_start(device, readback->before, use.block->pool, 0);
     return device->next.EndCommandBuffer(readback->before) == VK_SUCCESS;
 }
 
-bool readback_record(struct readbacks *all, struct readback *readback, bool from_outside)
+static void record_copies(const struct device *device, const struct readback *readback)
 {
-    const struct device *device = all->device;
     const VkMemoryBarrier to_host = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
         .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
         .dstAccessMask = VK_ACCESS_HOST_READ_BIT,
     };
 
-    if ((from_outside && !record_before(all, readback)) || !begin_commands(all, &readback->after))
-        return false;
-    if (from_outside)
-        timestamp_end(device, readback->after, readback->copies.items[0].use.block->pool, 1);
     for (size_t i = 0; i < readback->copies.count; i++) {
         const struct block_copy *copy = &readback->copies.items[i];
 
@@ -166,6 +164,20 @@ bool readback_record(struct readbacks *all, struct readback *readback, bool from
     device->next.CmdPipelineBarrier(readback->after, VK_PIPELINE_STAGE_TRANSFER_BIT,
                                     VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, NULL, 0, NULL);
     device->next.CmdSetEvent(readback->after, readback->done, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+}
+
+bool readback_record(struct readbacks *all, struct readback *readback, bool from_outside)
+{
+    const struct device *device = all->device;
+
+    if (all->is_read_by_host && !from_outside)
+        return true;
+    if ((from_outside && !record_before(all, readback)) || !begin_commands(all, &readback->after))
+        return false;
+    if (from_outside)
+        timestamp_end(device, readback->after, readback->copies.items[0].use.block->pool, 1);
+    if (!all->is_read_by_host)
+        record_copies(device, readback);
     return device->next.EndCommandBuffer(readback->after) == VK_SUCCESS;
 }
 
@@ -214,28 +226,49 @@ static void report_times(const struct readbacks *all, const struct readback *rea
     }
 }
 
-/* With a `cause`, what is still running is reported too, as untimed. */
-static void report_readbacks(struct readbacks *all, klap_name cause)
+/* VK_SUCCESS: its pages hold the timestamps. VK_NOT_READY: it is still running. */
+static VkResult fetch_results(const struct readbacks *all, const struct readback *readback)
+{
+    const struct device *device = all->device;
+    VkResult result = VK_SUCCESS;
+
+    if (!all->is_read_by_host) {
+        result = device->next.GetEventStatus(device->handle, readback->done);
+        if (result == VK_EVENT_SET)
+            return VK_SUCCESS;
+        return result == VK_ERROR_DEVICE_LOST ? result : VK_NOT_READY;
+    }
+    for (size_t i = 0; result == VK_SUCCESS && i < readback->copies.count; i++) {
+        const struct block_copy *copy = &readback->copies.items[i];
+
+        result = device->next.GetQueryPoolResults(device->handle, copy->use.block->pool, 0,
+                                                  copy->use.written, BLOCK_SLOTS * sizeof(uint64_t),
+                                                  copy->page->ticks, sizeof(uint64_t),
+                                                  VK_QUERY_RESULT_64_BIT);
+    }
+    return result;
+}
+
+/* With a `running_cause`, what is still running is reported too, as untimed. */
+static void report_readbacks(struct readbacks *all, klap_name running_cause)
 {
     struct device *device = all->device;
 
     pthread_mutex_lock(&all->lock);
     for (struct readback *each; (each = all->first_unreported);
          all->first_unreported = each->next) {
-        bool is_done =
-            !device->is_lost &&
-            device_check(device, device->next.GetEventStatus(device->handle, each->done)) ==
-                VK_EVENT_SET;
+        VkResult result =
+            device->is_lost ? VK_ERROR_DEVICE_LOST : device_check(device, fetch_results(all, each));
+        klap_name cause = device->is_lost          ? NOTE_DEVICE_LOST
+                          : result == VK_NOT_READY ? running_cause
+                          : result != VK_SUCCESS   ? NOTE_NO_MEMORY
+                                                   : 0;
 
-        if (device->is_lost)
-            cause = NOTE_DEVICE_LOST;
-        if (is_done && !device->is_lost) {
-            report_times(all, each);
-            continue;
-        }
-        if (!cause)
+        if (!cause && result == VK_NOT_READY)
             break;
-        for (size_t i = 0; i < each->tasks.count; i++)
+        if (!cause)
+            report_times(all, each);
+        for (size_t i = 0; cause && i < each->tasks.count; i++)
             report_untimed(each->tasks.items[i].id, cause);
     }
     pthread_mutex_unlock(&all->lock);

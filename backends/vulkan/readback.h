@@ -5,6 +5,9 @@
  * event. Being in the batch, it is over by the time any wait of the program's returns. A fence on
  * an occasional empty submit then says when its objects may be used again.
  *
+ * A transfer-only queue can neither copy queries nor set events. There the host resets the slots
+ * and asks for their values without waiting; the drivers that block have no such queue.
+ *
  * Only the thread that is inside a call on the queue uses these functions, except where noted. */
 #ifndef KERNLAP_BACKENDS_VULKAN_READBACK_H
 #define KERNLAP_BACKENDS_VULKAN_READBACK_H
@@ -24,7 +27,7 @@ struct block_copy {
 
 struct readback {
     VkCommandBuffer before; /* Only a readback that times a batch from outside submits it. */
-    VkCommandBuffer after;
+    VkCommandBuffer after;  /* On a queue that `is_read_by_host`, the same goes for this. */
     VkEvent done;
     LIST(struct block_copy) copies;
     LIST(struct timed_task) tasks;
@@ -36,6 +39,7 @@ struct readbacks {
     struct device *device;
     VkQueue queue;
     uint32_t family;
+    bool is_read_by_host;
     klap_clock clock;
 
     VkCommandPool pool;

@@ -5,7 +5,7 @@
 
 struct command_pool {
     klap_name untimed_cause;
-    bool serves_several_queues;
+    bool serves_several_queues, is_read_by_host;
     struct recording *recordings;
 };
 
@@ -36,7 +36,8 @@ static bool open_block(struct recording *recording)
 
     if (!block)
         return false;
-    recording->device->next.CmdResetQueryPool(recording->handle, block->pool, 0, BLOCK_SLOTS);
+    if (!recording->pool->is_read_by_host)
+        recording->device->next.CmdResetQueryPool(recording->handle, block->pool, 0, BLOCK_SLOTS);
     recording->state.next_slot = recording->blocks.count * BLOCK_SLOTS;
     LIST_ADD(&recording->blocks, (struct block_use){.block = block});
     return true;
@@ -148,6 +149,7 @@ static VkResult VKAPI_CALL create_command_pool(VkDevice handle, const VkCommandP
         .untimed_cause = info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT
                              ? NAME("protected work allows no queries")
                              : family->untimed_cause,
+        .is_read_by_host = family->is_read_by_host,
         .serves_several_queues = family->queue_count > 1,
     };
     object_add(device, OBJECT_COMMAND_POOL, KEY(*out_pool), &pool, sizeof pool);
@@ -227,6 +229,8 @@ static klap_name find_unstamped_cause(const struct recording *recording)
         return NOTE_SUBMITS_ONLY;
     if (!KLAP_IS_ON())
         return NAME("it was recorded while kernlap was off");
+    if (recording->state.is_simultaneous && recording->pool->is_read_by_host)
+        return NAME("a transfer-only queue cannot save timestamps between simultaneous runs");
     /* On one queue the runs follow each other, and their slots are saved in between. */
     if (recording->state.is_simultaneous && recording->is_secondary)
         return NAME("a secondary command buffer for simultaneous use may run twice in a primary");

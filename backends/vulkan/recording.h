@@ -1,6 +1,7 @@
 /* What a command buffer holds, as far as it matters to a profile, and the timestamps put into it.
  *
  * A command buffer resets its own slots, so it stays valid whatever happens when it is submitted.
+ * Only on a transfer-only queue, which cannot, does the host reset them at each submit.
  * Timestamps go only outside render passes, where neither multiview nor a subpass's contents
  * restrict them. */
 #ifndef KERNLAP_BACKENDS_VULKAN_RECORDING_H

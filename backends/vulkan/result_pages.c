@@ -33,7 +33,7 @@ static uint32_t choose_memory_type(const struct device *device, uint32_t allowed
 }
 
 /* Returns the mapping, or NULL with whatever was made left in `chunk`. */
-static const uint64_t *map_new_buffer(const struct device *device, struct result_chunk *chunk)
+static uint64_t *map_new_buffer(const struct device *device, struct result_chunk *chunk)
 {
     const VkBufferCreateInfo buffer_info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
@@ -77,7 +77,7 @@ static void add_chunk(struct result_pages *pages, const struct device *device)
 
     if (!chunk)
         return;
-    const uint64_t *ticks = map_new_buffer(device, chunk);
+    uint64_t *ticks = map_new_buffer(device, chunk);
     if (!ticks) {
         destroy_chunk(device, chunk);
         return;

@@ -7,7 +7,7 @@
 struct result_page {
     VkBuffer buffer;
     VkDeviceSize offset;
-    const uint64_t *ticks; /* BLOCK_SLOTS of them. */
+    uint64_t *ticks; /* BLOCK_SLOTS of them. */
     struct result_page *next_free;
 };
 

@@ -2,7 +2,6 @@
 
 #include "backends/vulkan/queue.h"
 
-#include <errno.h>
 #include <string.h>
 
 /* What differs between vkQueueSubmit and vkQueueSubmit2. An entry is an element of a batch's array
@@ -182,6 +181,9 @@ static VkResult submit_and_report(struct queue *queue, const struct submit *subm
     int saved_errno = errno;
 
     queue_register(queue);
+    /* The host is about to reset slots, which may hold the times of an earlier run. */
+    if (queue->readbacks.is_read_by_host)
+        queues_collect(queue->readbacks.device);
     plan_begin(plan, klap_launch_begin(&call), label_innermost(&queue->queue_labels));
     size_t entry_count = plan_batches(queue, submit);
     errno = saved_errno;

@@ -1,17 +1,15 @@
 #include "backends/vulkan/support.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 bool list_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     void *items;
 
     memcpy(&items, items_pointer, sizeof items);
     items = reallocarray(items, 2 * needed, item_size);
-    errno = saved_errno;
     if (!items)
         return false;
     memcpy(items_pointer, &items, sizeof items);

@@ -2,6 +2,8 @@
 #ifndef KERNLAP_BACKENDS_VULKAN_SUPPORT_H
 #define KERNLAP_BACKENDS_VULKAN_SUPPORT_H
 
+#include "backends/common/keep_errno.h"
+
 #include <kernlap/backend.h>
 #include <stdatomic.h>
 #include <vulkan/vulkan_core.h>

@@ -3,16 +3,13 @@
 #include "backends/vulkan/queue.h"
 #include "backends/vulkan/submit.h"
 
-#include <errno.h>
-
 static VkResult end_wait(struct device *device, bool in_span, VkResult result)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     if (device_check(device, result) != VK_NOT_READY && result != VK_TIMEOUT)
         queues_collect(device);
     span_close(in_span);
-    errno = saved_errno;
     return result;
 }
 

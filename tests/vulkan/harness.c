@@ -9,6 +9,9 @@
 
 enum { MAX_CHOICES = 16 };
 
+const uint32_t *const work_code = work_comp;
+const size_t work_code_bytes = sizeof work_comp;
+
 void must(VkResult result, const char *call)
 {
     if (result != VK_SUCCESS) {
@@ -38,8 +41,10 @@ static void choose_device(struct gpu *gpu)
     gpu->queue_count = families[gpu->family].queueCount > 1 ? 2 : 1;
 }
 
+/* KERNLAP_TEST_FEATURES: "none" chains no feature struct, and "host_reset" adds that feature. */
 static void create_device(struct gpu *gpu, const char *extension)
 {
+    const char *choice = getenv("KERNLAP_TEST_FEATURES");
     VkPhysicalDeviceVulkan11Features features11 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
         .multiview = true,
@@ -47,6 +52,7 @@ static void create_device(struct gpu *gpu, const char *extension)
     VkPhysicalDeviceVulkan12Features features12 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
         .pNext = &features11,
+        .hostQueryReset = choice && strcmp(choice, "host_reset") == 0,
         .timelineSemaphore = true,
     };
     const VkPhysicalDeviceVulkan13Features features13 = {
@@ -63,7 +69,7 @@ static void create_device(struct gpu *gpu, const char *extension)
     };
     const VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-        .pNext = &features13,
+        .pNext = choice && strcmp(choice, "none") == 0 ? NULL : &features13,
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queues,
         .enabledExtensionCount = extension != NULL,

@@ -10,6 +10,10 @@ void must(VkResult result, const char *call);
 
 enum { GROUP_SIZE = 64, MAX_GROUPS = 1024, WORDS_BYTES = MAX_GROUPS * GROUP_SIZE * 4 };
 
+/* The SPIR-V of work.comp. */
+extern const uint32_t *const work_code;
+extern const size_t work_code_bytes;
+
 struct buffer {
     VkBuffer handle;
     VkDeviceMemory memory;

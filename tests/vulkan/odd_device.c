@@ -10,7 +10,10 @@
  *   lose_device       the device is lost during the third batch
  *   fail_FUNCTION     runs out of memory, once the program has made its first pipeline
  *
+ * It always offers shader objects, whose binding leaves the pipeline as it is.
+ *
  * It logs the calls that tests count, and the true time of each timestamp, to KERNLAP_TEST_LOG. */
+#include "backends/vulkan/newer_api.h"
 #include "tests/vulkan/odd_clock.h"
 
 #include <inttypes.h>
@@ -233,6 +236,7 @@ static void VKAPI_CALL CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQuery
 {
     struct copy *copy = copies;
 
+    fputs("copy_queries\n", log_file);
     pthread_mutex_lock(&lock);
     while (copy->commands && copy + 1 < copies + MAX_TRACKED)
         copy++;
@@ -244,6 +248,7 @@ static void VKAPI_CALL CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQuery
 static void VKAPI_CALL CmdSetEvent(VkCommandBuffer commands, VkEvent event,
                                    VkPipelineStageFlags stages)
 {
+    fputs("set_event\n", log_file);
     pthread_mutex_lock(&lock);
     for (struct copy *copy = copies; copy < copies + MAX_TRACKED; copy++) {
         if (copy->commands == commands)
@@ -285,6 +290,7 @@ static VkResult VKAPI_CALL GetEventStatus(VkDevice device, VkEvent event)
 static void VKAPI_CALL CmdResetQueryPool(VkCommandBuffer commands, VkQueryPool pool, uint32_t first,
                                          uint32_t count)
 {
+    fputs("reset_queries\n", log_file);
     if (!is_odd("drop_resets"))
         NEXT(CmdResetQueryPool)(commands, pool, first, count);
 }
@@ -325,6 +331,22 @@ static VkResult VKAPI_CALL CreateComputePipelines(VkDevice device, VkPipelineCac
 {
     is_armed = true;
     return NEXT(CreateComputePipelines)(device, cache, count, infos, allocator, out);
+}
+
+static VkResult VKAPI_CALL CreateShadersEXT(VkDevice device, uint32_t count,
+                                            const VkShaderCreateInfoEXT *infos,
+                                            const VkAllocationCallbacks *allocator,
+                                            VkShaderEXT *out)
+{
+    (void)device, (void)infos, (void)allocator;
+    for (uint32_t i = 0; i < count; i++)
+        out[i] = (VkShaderEXT)&copies[i];
+    return VK_SUCCESS;
+}
+
+/* Stands for a function whose arguments do not matter. */
+static void VKAPI_CALL do_nothing(void)
+{
 }
 
 #define FAIL_OR_CALL(name, ...)                                                                    \
@@ -390,6 +412,7 @@ static const struct {
     ENTRY(CreateFence),
     ENTRY(CreateInstance),
     ENTRY(CreateQueryPool),
+    ENTRY(CreateShadersEXT),
     ENTRY(DestroyDevice),
     ENTRY(EnumerateDeviceExtensionProperties),
     ENTRY(GetCalibratedTimestampsEXT),
@@ -403,6 +426,8 @@ static const struct {
     ENTRY(QueueSubmit),
     ENTRY(QueueWaitIdle),
     ENTRY(WaitForFences),
+    {"vkCmdBindShadersEXT", do_nothing},
+    {"vkDestroyShaderEXT", do_nothing},
     {"vkGetCalibratedTimestampsKHR", (PFN_vkVoidFunction)GetCalibratedTimestampsEXT},
     {"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR", (PFN_vkVoidFunction)get_time_domains},
 };

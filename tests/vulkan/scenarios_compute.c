@@ -1,3 +1,4 @@
+#include "backends/vulkan/newer_api.h"
 #include "tests/vulkan/scenarios.h"
 
 #include <pthread.h>
@@ -228,6 +229,43 @@ static void names(struct gpu *gpu)
                              .pLabelName = (text)})
 
 /* The buffer that closes a label is recorded before the one that opens it. */
+/* A pipeline, a shader object of the same code, a named one, and the pipeline again. */
+static void shader_objects(struct gpu *gpu)
+{
+    const VkShaderStageFlagBits stage = VK_SHADER_STAGE_COMPUTE_BIT;
+    const VkShaderCreateInfoEXT info = {
+        .sType = (VkStructureType)1000482002,
+        .stage = stage,
+        .codeType = VK_SHADER_CODE_TYPE_SPIRV_EXT,
+        .codeSize = work_code_bytes,
+        .pCode = work_code,
+        .pName = "main",
+        .setLayoutCount = 1,
+        .pSetLayouts = &gpu->set_layout,
+        .pushConstantRangeCount = 1,
+        .pPushConstantRanges = &(VkPushConstantRange){stage, 0, 4},
+        .pSpecializationInfo =
+            &(VkSpecializationInfo){1, &(VkSpecializationMapEntry){0, 0, 4}, 4, &(uint32_t){1}},
+    };
+    VkShaderEXT shaders[2];
+
+    MUST(GPU_FUNCTION(gpu, vkCreateShadersEXT)(
+        gpu->device, 2, (VkShaderCreateInfoEXT[]){info, info}, NULL, shaders));
+    name_object(gpu, VK_OBJECT_TYPE_SHADER_EXT, (uint64_t)shaders[1], "blur");
+    commands_begin(gpu->commands, ONCE);
+    commands_bind_work(gpu, gpu->commands, 1);
+    add_dispatch(gpu->commands, NULL);
+    for (int i = 0; i < 2; i++) {
+        GPU_FUNCTION(gpu, vkCmdBindShadersEXT)(gpu->commands, 1, &stage, &shaders[i]);
+        add_dispatch(gpu->commands, NULL);
+    }
+    commands_bind_work(gpu, gpu->commands, 1);
+    add_dispatch(gpu->commands, NULL);
+    finish(gpu, gpu->commands);
+    for (int i = 0; i < 2; i++)
+        GPU_FUNCTION(gpu, vkDestroyShaderEXT)(gpu->device, shaders[i], NULL);
+}
+
 static void labels(struct gpu *gpu)
 {
     PFN_vkCmdBeginDebugUtilsLabelEXT begin = INSTANCE_FUNCTION(gpu, vkCmdBeginDebugUtilsLabelEXT);
@@ -379,6 +417,7 @@ const struct scenario compute_scenarios[] = {
     {"gated_submits", gated_submits},
     {"group_submit", group_submit},
     {"names", names},
+    {"shader_objects", shader_objects},
     {"labels", labels},
     {"threads", threads},
     {"shapes", shapes},

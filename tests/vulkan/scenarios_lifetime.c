@@ -24,8 +24,9 @@ static void memory(struct gpu *gpu)
 
 static void disabled_functions(struct gpu *gpu)
 {
-    const char *names[] = {"vkGetCalibratedTimestampsEXT", "vkQueueSubmit2KHR", "vkQueueSubmit2",
-                           "vkQueuePresentKHR", "vkNoSuchFunction"};
+    const char *names[] = {
+        "vkGetCalibratedTimestampsEXT", "vkQueueSubmit2KHR", "vkQueueSubmit2", "vkQueuePresentKHR",
+        "vkResetQueryPoolEXT",          "vkNoSuchFunction"};
 
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         printf("%s %d\n", names[i], vkGetDeviceProcAddr(gpu->device, names[i]) != NULL);
@@ -110,6 +111,24 @@ static void exit_early(struct gpu *gpu)
     exit(0);
 }
 
+/* More than the layer keeps in reserve, twice over. */
+static void many_devices(struct gpu *gpu)
+{
+    struct gpu others[17];
+
+    (void)gpu;
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < 17; i++)
+            gpu_open(&others[i], NULL);
+        for (int i = 0; i < 17; i++) {
+            commands_begin(others[i].commands, ONCE);
+            vkCmdFillBuffer(others[i].commands, others[i].words.handle, 0, 4, 0);
+            finish(&others[i], others[i].commands);
+            gpu_close(&others[i]);
+        }
+    }
+}
+
 static size_t heap_bytes(void)
 {
     struct mallinfo2 heap = mallinfo2();
@@ -146,6 +165,7 @@ const struct scenario lifetime_scenarios[] = {
     {"late_start", late_start},
     {"forked", forked},
     {"exit_early", exit_early},
+    {"many_devices", many_devices},
     {"million", million},
     {0},
 };

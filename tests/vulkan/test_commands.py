@@ -233,3 +233,9 @@ def test_described_buffers_give_shapes_only_when_asked(lab):
         "pushed": ("other", [256]),
     }
     assert lab.record("shapes").view("tensors") == []
+
+
+def test_shader_objects_are_named_like_pipelines(lab):
+    names = lab.record("shader_objects", [], validate=False).column("name")
+    assert names[0].startswith("main#")
+    assert names == [names[0], names[0], "blur", names[0]]

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from support.product import BUILD, SANITIZED, kernlap, program, run, view
+from support.product import BUILD, SANITIZED, kernlap, library, program, run, view
 
 DISPATCHES = 36
 # Otherwise lavapipe wakes its threads for each timestamp, which takes ten times as long.
@@ -19,7 +19,7 @@ def record_fault(lab, oddity, **options):
 
 
 @pytest.mark.parametrize(
-    ("oddity", "cause"), [("no_timestamps", "no timestamps"), ("transfer_only", "transfer-only")]
+    ("oddity", "cause"), [("no_timestamps", "no timestamps"), ("transfer_only", "hostQueryReset")]
 )
 @pytest.mark.parametrize(("timing", "count"), [("commands", DISPATCHES), ("submits", 12)])
 def test_a_queue_that_cannot_be_timed_gets_no_queries(lab, oddity, cause, timing, count):
@@ -62,6 +62,21 @@ def test_a_lack_of_host_memory_is_counted(lab, period):
     assert statuses["ok"] < DISPATCHES
     if "Vulkan command buffers" not in lost:
         assert statuses["ok"] + statuses["untimed"] + lost.get("Vulkan commands", 0) == DISPATCHES
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer has its own malloc()")
+@pytest.mark.parametrize("period", [1, 2, 3, 7])
+def test_no_failed_malloc_of_ours_fails_a_call(lab, period):
+    env = {"LD_PRELOAD": library("libvulkan_no_memory.so"), "KERNLAP_TEST_FAIL_PERIOD": period}
+    recording = lab.record("rerecord", env=env, validate=False)
+    assert recording.output == lab.bare("rerecord").stdout
+    assert any("host memory" in row["cause"] for row in recording.view("losses"))
+
+
+def test_more_devices_than_the_layer_has_in_reserve(lab):
+    recording = lab.record("many_devices", validate=False, env=ONE_THREAD)
+    assert recording.column("kind", "status") == 34 * [("fill", "ok")]
+    assert len(set(recording.column("queue"))) == 34
 
 
 def test_after_device_loss_no_time_is_believed(lab):
