@@ -5,4 +5,4 @@ endif()
 
 add_executable(opencl_launch launch.c)
 target_link_libraries(opencl_launch PRIVATE kernlap_bench OpenCL::OpenCL)
-target_compile_definitions(opencl_launch PRIVATE KERNLAP_PROGRAM="$<TARGET_FILE:kernlap_cli>")
+add_dependencies(opencl_launch kernlap_cli kernlap_backend_opencl)

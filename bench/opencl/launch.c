@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/support/recorded_run.h"
 #include "bench/support/rounds.h"
 
 enum { LAUNCHES = 100000, LAUNCHES_PER_FINISH = 100, WARM_UP_LAUNCHES = 1000, ROUNDS = 15 };
@@ -90,16 +91,12 @@ static double measure_launch_ns(bool is_by_hand, int count)
     return (bench_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / count;
 }
 
-/* The shell finds this program as $SELF and the command line as $KERNLAP. */
-static double run_case(const char *command)
+static double read_cost_ns(FILE *output)
 {
-    FILE *output = popen(command, "r");
-    char line[64] = "";
+    char line[64];
 
-    if (!output || !fgets(line, sizeof line, output) || pclose(output) != 0) {
-        fprintf(stderr, "this failed: %s\n", command);
-        exit(1);
-    }
+    require(fgets(line, sizeof line, output), "a child printed no time");
+    run_finish(output);
     return strtod(line, NULL);
 }
 
@@ -108,15 +105,10 @@ static void compare(void)
     struct rounds bare = {0}, by_hand = {0}, recorded = {0};
 
     for (int round = 0; round < ROUNDS; round++) {
-        rounds_add(&bare, run_case("\"$SELF\" bare"));
-        rounds_add(&by_hand, run_case("\"$SELF\" by-hand"));
-        /* A dropped record would be cheaper than a kept one, so any loss fails the run. */
-        rounds_add(
-            &recorded,
-            run_case("trace=$(mktemp -d) || exit; trap 'rm -r \"$trace\"' EXIT; "
-                     "\"$KERNLAP\" record -o \"$trace/run\" -- \"$SELF\" bare 2>/dev/null && "
-                     "\"$KERNLAP\" report \"$trace/run\" --view losses --format csv | "
-                     "wc -l | grep -qx 1"));
+        rounds_add(&bare, read_cost_ns(run_alone("bare")));
+        rounds_add(&by_hand, read_cost_ns(run_alone("by-hand")));
+        rounds_add(&recorded, read_cost_ns(run_recorded("", "bare")));
+        require_no_losses();
     }
     rounds_print("OpenCL launch, bare", "ns", &bare);
     rounds_print_ratio("OpenCL launch, timed by hand / bare", &by_hand, &bare);
@@ -131,8 +123,6 @@ int main(int argc, char **argv)
                                            argc > 2 ? atoi(argv[2]) : LAUNCHES));
         return 0;
     }
-    setenv("SELF", argv[0], 1);
-    setenv("KERNLAP", KERNLAP_PROGRAM, 1);
     compare();
     return 0;
 }

@@ -1,1 +1,1 @@
-add_library(kernlap_bench STATIC rounds.c)
+add_library(kernlap_bench STATIC recorded_run.c rounds.c)

@@ -1,4 +1,4 @@
-#include "bench/vulkan/recorded_run.h"
+#include "bench/support/recorded_run.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -57,7 +57,7 @@ FILE *run_recorded(const char *flags, const char *arguments)
 
     snprintf(command, sizeof command,
              KERNLAP
-             " record --force -o " TRACE " --backends vulkan %s -- \"$BENCH_SELF\" %s "
+             " record --force -o " TRACE " %s -- \"$BENCH_SELF\" %s "
              "2>\"$BENCH_FOLDER/messages\" || { cat \"$BENCH_FOLDER/messages\" >&2; false; }",
              flags, arguments);
     return start(command);

@@ -1,7 +1,7 @@
 /* Runs this program again as a child, alone or under `kernlap record`. A layer cannot be taken out
  * of a process, and a benchmark should see what a user sees. Any failure ends the program. */
-#ifndef KERNLAP_BENCH_VULKAN_RECORDED_RUN_H
-#define KERNLAP_BENCH_VULKAN_RECORDED_RUN_H
+#ifndef KERNLAP_BENCH_SUPPORT_RECORDED_RUN_H
+#define KERNLAP_BENCH_SUPPORT_RECORDED_RUN_H
 
 #include <stdbool.h>
 #include <stdio.h>

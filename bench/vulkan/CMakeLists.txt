@@ -2,7 +2,7 @@ if(NOT TARGET kernlap_vulkan_harness)
   return()
 endif()
 
-add_library(kernlap_vulkan_bench STATIC dispatch_loop.c recorded_run.c)
+add_library(kernlap_vulkan_bench STATIC dispatch_loop.c)
 target_link_libraries(kernlap_vulkan_bench PUBLIC kernlap_vulkan_harness kernlap_bench)
 
 foreach(name IN ITEMS memory overhead work_ratio)

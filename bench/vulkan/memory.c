@@ -1,7 +1,7 @@
 /* Resident memory in a recorded program, after each fifth of a million dispatches. The pages of the
  * trace buffer are left out: they are shared, and their number is fixed by `buffer_size`. */
+#include "bench/support/recorded_run.h"
 #include "bench/vulkan/dispatch_loop.h"
-#include "bench/vulkan/recorded_run.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +43,7 @@ int main(int argc, char **argv)
         dispatch_a_million();
         return 0;
     }
-    FILE *output = run_recorded("--set on_full=wait", "child");
+    FILE *output = run_recorded("--backends vulkan --set on_full=wait", "child");
     while (fgets(line, sizeof line, output))
         fputs(line, stdout);
     run_finish(output);

@@ -3,9 +3,9 @@
  * which includes kernlap's thread and the driver's.
  *
  * Usage: vulkan_overhead [ROUNDS] */
+#include "bench/support/recorded_run.h"
 #include "bench/support/rounds.h"
 #include "bench/vulkan/dispatch_loop.h"
-#include "bench/vulkan/recorded_run.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,8 +59,9 @@ static void run_round(enum way way)
 {
     FILE *output = way == BARE      ? run_alone("bare")
                    : way == BY_HAND ? run_alone("by-hand")
-                   : way == KERNLAP ? run_recorded("", "bare")
-                                    : run_recorded("--set vulkan_timing=submits", "bare");
+                   : way == KERNLAP
+                       ? run_recorded("--backends vulkan", "bare")
+                       : run_recorded("--backends vulkan --set vulkan_timing=submits", "bare");
     double cost_ns;
 
     for (int i = 0; i < LOAD_COUNT * MEASURE_COUNT && fscanf(output, "%lf", &cost_ns) == 1; i++)

@@ -1,6 +1,6 @@
 /* Dispatches with 1 and 4 units of work should be reported with times of about 1 to 4. */
+#include "bench/support/recorded_run.h"
 #include "bench/support/rounds.h"
-#include "bench/vulkan/recorded_run.h"
 #include "tests/vulkan/harness.h"
 
 #include <stdlib.h>
@@ -72,7 +72,8 @@ int main(int argc, char **argv)
         dispatch_pairs();
         return 0;
     }
-    measure("vulkan, 4 units of work over 1", "");
-    measure("vulkan, 4 units of work over 1, serialized", "--set vulkan_serialize=on");
+    measure("vulkan, 4 units of work over 1", "--backends vulkan");
+    measure("vulkan, 4 units of work over 1, serialized",
+            "--backends vulkan --set vulkan_serialize=on");
     return 0;
 }
