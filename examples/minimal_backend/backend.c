@@ -11,13 +11,6 @@
 
 #include "toy/toy.h"
 
-#define MAX_PENDING 1024
-
-struct pending_job {
-    toy_job job;
-    uint64_t launch_id;
-};
-
 static const struct klap_device_info device_info = {
     .size = sizeof(device_info),
     .backend = "toy",
@@ -32,16 +25,15 @@ static struct toy_api runtime;
 static klap_device device;
 static klap_clock device_clock;
 static klap_queue queue;
-static klap_name submit_name, wait_name, buffer_name;
-static atomic_bool is_installed;
+static atomic_bool is_installed, is_started;
 
-static atomic_bool is_started;
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Guards this ring. */
-static struct pending_job pending[MAX_PENDING];
-static size_t first_pending, pending_count;
-
-/* ---- Time ---- */
+/* A ring of the jobs in flight, which the toy finishes in order. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pending_job {
+    toy_job job;
+    uint64_t launch_id;
+} pending[TOY_REMEMBERED_JOBS];
+static size_t added_count, reported_count;
 
 static void calibrate(void)
 {
@@ -55,77 +47,60 @@ static void calibrate(void)
     klap_clock_sample_report(&sample);
 }
 
-/* Every launch gets a completion, even if it can only say why there are no times. */
-static void report_untimed(uint64_t launch_id, const char *cause)
+/* Ticks go on raw: kernlap unwraps and scales them. A launch without times must say why. */
+static void complete(uint64_t id, uint32_t start_ticks, uint32_t end_ticks, const char *why_untimed)
 {
     klap_completion_report(&(struct klap_completion){
         .size = sizeof(struct klap_completion),
-        .id = launch_id,
-        .outcome = KLAP_UNTIMED,
-        .note = klap_intern(cause),
+        .id = id,
+        .outcome = why_untimed ? KLAP_UNTIMED : KLAP_TIMED,
+        .note = why_untimed ? klap_intern(why_untimed) : 0,
+        .clock = device_clock,
+        .start_device_ticks = start_ticks,
+        .end_device_ticks = end_ticks,
     });
-}
-
-static bool report_if_over(struct pending_job entry)
-{
-    uint32_t start_ticks, end_ticks;
-    const enum toy_job_state state = runtime.query(entry.job, &start_ticks, &end_ticks);
-
-    if (state == TOY_FORGOTTEN)
-        report_untimed(entry.launch_id, "the toy runtime had forgotten the job");
-    if (state == TOY_FINISHED)
-        klap_completion_report(&(struct klap_completion){
-            .size = sizeof(struct klap_completion),
-            .id = entry.launch_id,
-            .clock = device_clock,
-            .start_device_ticks = start_ticks, /* Raw: kernlap unwraps and scales them. */
-            .end_device_ticks = end_ticks,
-        });
-    return state != TOY_UNFINISHED;
 }
 
 static void poll_jobs(void)
 {
     pthread_mutex_lock(&lock);
-    while (pending_count > 0 && report_if_over(pending[first_pending])) {
-        first_pending = (first_pending + 1) % MAX_PENDING;
-        pending_count--;
+    for (; reported_count < added_count; reported_count++) {
+        const struct pending_job entry = pending[reported_count % TOY_REMEMBERED_JOBS];
+        uint32_t start_ticks = 0, end_ticks = 0;
+        const enum toy_job_state state = runtime.query(entry.job, &start_ticks, &end_ticks);
+
+        if (state == TOY_UNFINISHED)
+            break;
+        complete(entry.launch_id, start_ticks, end_ticks,
+                 state == TOY_FORGOTTEN ? "the toy runtime had forgotten the job" : NULL);
     }
     pthread_mutex_unlock(&lock);
-}
-
-/* ---- The layer ---- */
-
-static void remember(struct pending_job entry)
-{
-    pthread_mutex_lock(&lock);
-    const bool has_room = pending_count < MAX_PENDING;
-    if (has_room)
-        pending[(first_pending + pending_count++) % MAX_PENDING] = entry;
-    pthread_mutex_unlock(&lock);
-    if (!has_room) /* Waiting for room would change the program's timing. */
-        report_untimed(entry.launch_id, "too many jobs were in flight");
 }
 
 static toy_job submit(const char *name, uint32_t duration_us)
 {
-    struct klap_launch launch = {.size = sizeof(launch), .type = KLAP_EVENT_TPU_TASK};
+    struct klap_launch launch = {
+        .size = sizeof(launch), .type = KLAP_EVENT_TPU_TASK, .queue = queue};
     const bool is_recorded = is_started && klap_launch_begin(&launch);
     const toy_job job = runtime.submit(name, duration_us);
 
-    if (is_recorded && job) {
-        launch.queue = queue;
-        launch.name = klap_intern(name);
-        launch.api = submit_name;
-        klap_launch_end(&launch);
-        remember((struct pending_job){job, launch.id});
-    }
+    if (!is_recorded || !job)
+        return job;
+    launch.name = klap_intern(name);
+    launch.api = klap_intern("toy submit");
+    klap_launch_end(&launch);
+    pthread_mutex_lock(&lock);
+    if (added_count - reported_count < TOY_REMEMBERED_JOBS)
+        pending[added_count++ % TOY_REMEMBERED_JOBS] = (struct pending_job){job, launch.id};
+    else /* Waiting for room would change the program's timing. */
+        complete(launch.id, 0, 0, "too many jobs were in flight");
+    pthread_mutex_unlock(&lock);
     return job;
 }
 
 static void wait_for(toy_job job)
 {
-    const bool is_recorded = is_started && klap_wait_begin(wait_name, queue);
+    const bool is_recorded = is_started && klap_wait_begin(klap_intern("toy wait"), queue);
 
     runtime.wait(job);
     if (is_recorded)
@@ -143,7 +118,7 @@ static void *allocate(size_t size_bytes)
             .device = device,
             .handle = (uintptr_t)memory,
             .bytes = size_bytes,
-            .kind = buffer_name,
+            .kind = klap_intern("buffer"),
         });
     return memory;
 }
@@ -160,20 +135,13 @@ static void release(void *memory)
 static void forget_parent(void)
 {
     pthread_mutex_init(&lock, NULL);
-    pending_count = 0;
+    reported_count = added_count;
 }
 
 void toy_layer_install(struct toy_api *api)
 {
     runtime = *api;
-    api->submit = submit;
-    api->wait = wait_for;
-    api->allocate = allocate;
-    api->release = release;
-
-    submit_name = klap_intern("toy submit");
-    wait_name = klap_intern("toy wait");
-    buffer_name = klap_intern("buffer");
+    *api = (struct toy_api){submit, wait_for, api->query, api->read_clock, allocate, release};
     device = klap_device_register(&device_info);
     queue = klap_queue_register(
         &(struct klap_queue_info){.size = sizeof(struct klap_queue_info), .device = device});
@@ -187,8 +155,6 @@ void toy_layer_install(struct toy_api *api)
     is_installed = true;
     calibrate();
 }
-
-/* ---- The backend ---- */
 
 static enum klap_status prepare(struct klap_error *out_error)
 {
@@ -217,7 +183,7 @@ static void stop(void)
 {
     is_started = false;
     pthread_mutex_lock(&lock);
-    pending_count = 0; /* The trace shows them as pending. */
+    reported_count = added_count; /* The trace shows them as pending. */
     pthread_mutex_unlock(&lock);
 }
 
