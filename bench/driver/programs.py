@@ -41,7 +41,11 @@ def compare(
 
 
 def measure(bench: Bench, llama_model: Path | None) -> None:
-    pocl = {"OCL_ICD_VENDORS": "pocl.icd"}
+    pocl = {
+        "OCL_ICD_VENDORS": "pocl.icd",
+        "OPENCV_OPENCL_DEVICE": ":CPU:0",
+        "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1",
+    }
     compare(bench, "ffmpeg on PoCL", ffmpeg, pocl)
     compare(bench, "OpenCV DNN on PoCL", lambda count: [sys.executable, NETWORK, count], pocl)
     if llama_model is None or shutil.which("llama-bench") is None:
