@@ -315,15 +315,11 @@ static bool prepare_fence(struct readbacks *all)
     return true;
 }
 
-void readbacks_recycle(struct readbacks *all)
+static void submit_fence(struct readbacks *all)
 {
     struct device *device = all->device;
 
-    if (all->fenced_count > 0 &&
-        device_check(device, device->next.GetFenceStatus(device->handle, all->fence)) == VK_SUCCESS)
-        release_fenced(all);
-    if (all->fenced_count == 0 && all->unfenced_count >= READBACKS_PER_FENCE && !device->is_lost &&
-        prepare_fence(all) &&
+    if (!device->is_lost && prepare_fence(all) &&
         device_check(device, device->next.QueueSubmit(all->queue, 0, NULL, all->fence)) ==
             VK_SUCCESS) {
         all->fenced_count = all->unfenced_count;
@@ -331,12 +327,38 @@ void readbacks_recycle(struct readbacks *all)
     }
 }
 
+void readbacks_recycle(struct readbacks *all)
+{
+    struct device *device = all->device;
+
+    if (all->fenced_count > 0 &&
+        device_check(device, device->next.GetFenceStatus(device->handle, all->fence)) == VK_SUCCESS)
+        release_fenced(all);
+    if (all->fenced_count == 0 && all->unfenced_count >= READBACKS_PER_FENCE)
+        submit_fence(all);
+}
+
+static bool await_fence(struct readbacks *all)
+{
+    const struct device *device = all->device;
+    bool is_over = all->fenced_count == 0 ||
+                   device->next.WaitForFences(device->handle, 1, &all->fence, VK_TRUE,
+                                              LAST_FENCE_TIMEOUT_NS) == VK_SUCCESS;
+
+    all->fenced_count = 0;
+    return is_over;
+}
+
 void readbacks_destroy(struct readbacks *all)
 {
     const struct device *device = all->device;
 
-    if (all->fenced_count > 0)
-        device->next.WaitForFences(device->handle, 1, &all->fence, VK_TRUE, LAST_FENCE_TIMEOUT_NS);
+    /* A semaphore that is signalled at one stage tells the program that its own work is over, while
+     * our copy behind it may still be writing to memory that is about to be freed. */
+    if (await_fence(all) && all->first_unreported) {
+        submit_fence(all);
+        await_fence(all);
+    }
     report_readbacks(all, NAME("the device was destroyed before it finished"));
     for (struct readback *readback; (readback = all->oldest);) {
         all->oldest = readback->next;

@@ -7,6 +7,7 @@
  *   other_clock       calibrated timestamps come from a clock that is a second ahead
  *   no_timestamps, transfer_only, two_queues    what the queue family claims
  *   drop_resets       query resets are not passed on, which validation must notice
+ *   late_copies       events are seen to be set only after an empty submit
  *   lose_device       the device is lost during the third batch
  *   fail_FUNCTION     runs out of memory, once the program has made its first pipeline
  *
@@ -42,7 +43,7 @@ static PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT next_time_domains;
 #define NEXT(name) ((PFN_vk##name)next_device_function(the_device, "vk" #name))
 
 static FILE *log_file;
-static atomic_bool is_armed, is_lost;
+static atomic_bool is_armed, is_lost, has_had_empty_submit;
 
 /* The second queue is the first under another handle. */
 static VkQueue real_queue;
@@ -197,6 +198,7 @@ static VkResult VKAPI_CALL QueueSubmit(VkQueue queue, uint32_t count, const VkSu
     if (is_odd("fail_QueueSubmit") && (count == 0 || infos->commandBufferCount > 1))
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     batch_count += count;
+    has_had_empty_submit |= count == 0;
     is_lost = is_odd("lose_device") && batch_count == 3;
     return NEXT(QueueSubmit)(real_queue, count, infos, fence);
 }
@@ -272,6 +274,8 @@ static void distort(const struct copy *copy)
 
 static VkResult VKAPI_CALL GetEventStatus(VkDevice device, VkEvent event)
 {
+    if (is_odd("late_copies") && !has_had_empty_submit)
+        return VK_EVENT_RESET;
     VkResult result = NEXT(GetEventStatus)(device, event);
 
     pthread_mutex_lock(&lock);

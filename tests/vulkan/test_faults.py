@@ -118,6 +118,10 @@ def test_a_forked_child_does_not_report_its_parents_work(lab):
     assert recording.view("losses") == []
 
 
+def test_our_copy_is_over_before_the_device_is_destroyed(lab):
+    assert lab.record("memory", ["late_copies"]).column("status") == ["ok"]
+
+
 def test_exit_with_a_live_device(lab):
     assert lab.record("exit_early").column("status") == ["ok", "ok"]
 
