@@ -31,6 +31,7 @@ static inline uint32_t shape_count(struct shape shape)
 
 /* A buffer is the API's own handle, such as a cl_mem, so klap_buffer_describe() takes it as is. */
 struct operation {
+    const char *node; /* Its name in the model. */
     enum op op;
     struct shape input_shape, output_shape;
     void *input, *output;
@@ -47,6 +48,10 @@ struct device {
     /* A queue does its work in order. */
     void *(*queue_create)(void);
     void (*queue_destroy)(void *queue);
+
+    /* NULL unless the device takes whole models. From then on the queue runs only passes of this
+     * chain: a `write` of its input, a `launch` of each operation and a `read` of its output. */
+    void (*model_load)(void *queue, const char *name, const struct operation *chain, size_t count);
 
     void *(*buffer_create)(size_t size_bytes);
     void (*buffer_destroy)(void *buffer);

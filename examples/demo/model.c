@@ -72,6 +72,7 @@ static void load_node(struct model *model, const struct layer *layer, struct sha
         load_weights(model, layer, input, node);
 
     node->on_device = (struct operation){
+        .node = layer->name,
         .op = layer->op,
         .input_shape = input,
         .output_shape = layer->output,
@@ -85,6 +86,16 @@ static void load_node(struct model *model, const struct layer *layer, struct sha
     node->on_cpu.output = node->output.host;
     node->on_cpu.weights = node->weights.host;
     node->on_cpu.bias = node->bias.host;
+}
+
+static void hand_to_device(const struct model *model, const char *name)
+{
+    struct operation *chain = allocate(model->node_count, sizeof(*chain));
+
+    for (size_t i = 0; i < model->node_count; i++)
+        chain[i] = model->nodes[i].on_device;
+    model->device->model_load(model->queue, name, chain, model->node_count);
+    free(chain);
 }
 
 static void load(struct model *model, const struct network *network)
@@ -107,6 +118,8 @@ static void load(struct model *model, const struct network *network)
         shape = network->layers[i].output;
     }
     model->result = allocate(model->output->count, sizeof(float));
+    if (model->device->model_load)
+        hand_to_device(model, network->name);
 }
 
 static void unload(struct model *model)

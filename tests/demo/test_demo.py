@@ -104,6 +104,13 @@ def test_nodes_and_launches_carry_shapes(demo):
     }
 
 
+def test_on_the_npu_each_model_is_loaded_before_its_first_step(trace):
+    record(trace, DEMO, "--device", "npu", "--steps", STEPS, settings={"backends": "npu_stub"})
+    calls = Counter((span["name"], span["step"]) for span in view(trace, "spans"))
+    assert calls["ModelLoad", None] == 2
+    assert [calls["ModelExecute", step] for step in range(STEPS)] == STEPS * [2]
+
+
 def test_it_names_the_backend_that_is_missing(trace):
     result = record(trace, DEMO, "--device", "npu", "--steps", 1)
     assert "--backends npu_stub" in result.stderr

@@ -93,7 +93,7 @@ def test_both_exports_are_on_one_clock(demo):
 def test_the_dump_has_the_runtimes_calls_and_the_programs_spans(demo):
     (dump,) = ge(demo)
     events = Counter(event for node, event, _, _ in dump if node == "mlp/fc1")
-    assert [events[name] for name in ("InferShape", "Tiling", "KernelLaunch")] == [STEPS - 1] * 3
+    assert [events[name] for name in ("InferShape", "Tiling", "KernelLaunch")] == [STEPS] * 3
     assert events["OpExecute"] == STEPS + 1  # And its loading.
 
 
