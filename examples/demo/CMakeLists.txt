@@ -2,7 +2,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated/demo)
 file(MAKE_DIRECTORY ${generated})
 
 # The conformance suite drives the devices too.
-add_library(kernlap_demo_devices STATIC device.c device_npu.c fail.c)
+add_library(kernlap_demo_devices STATIC device.c device_list.c device_npu.c fail.c)
 target_link_libraries(kernlap_demo_devices PUBLIC Threads::Threads PRIVATE simnpu)
 
 find_package(OpenCL QUIET)

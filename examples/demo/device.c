@@ -1,30 +1,6 @@
 #include "device.h"
 
-#include <string.h>
-
-#include "fail.h"
-
 const char *const op_names[OP_COUNT] = {
     [OP_CONV3X3] = "conv3x3", [OP_RELU] = "relu",       [OP_MAX_POOL] = "max_pool",
     [OP_DENSE] = "dense",     [OP_SOFTMAX] = "softmax",
 };
-
-const struct device *device_find(const char *name)
-{
-    if (strcmp(name, "opencl") == 0) {
-#ifdef DEMO_HAS_OPENCL
-        return &opencl_device;
-#else
-        fail("opencl was left out of this build; install ocl-icd-opencl-dev and build again");
-#endif
-    }
-    if (strcmp(name, "vulkan") == 0) {
-#ifdef DEMO_HAS_VULKAN
-        return &vulkan_device;
-#else
-        fail("vulkan was left out of this build; install libvulkan-dev and glslang-tools, and "
-             "build again");
-#endif
-    }
-    return strcmp(name, "npu") == 0 ? &npu_device : NULL;
-}
