@@ -120,8 +120,9 @@ static enum klap_status add_message(struct topology *topology, Mediapipe__Node *
         return klap_error_set(out_error, KLAP_INVALID,
                               "node %zu has neither a name nor a calculator; give it one",
                               topology->nodes.count);
-    enum klap_status status =
-        node.inputs ? read_streams(&node, out_error) : out_of_memory(out_error);
+    if (!node.inputs)
+        return out_of_memory(out_error);
+    enum klap_status status = read_streams(&node, out_error);
     if (status == KLAP_OK)
         status = mark_back_edges(&node, out_error);
     if (status != KLAP_OK)

@@ -91,7 +91,11 @@ def test_a_frame_lasts_until_its_device_work_ends(folder):
 def test_graphs_with_the_same_names_stay_apart(tmp_path):
     record(tmp_path / "trace", WORKLOAD, tmp_path / "live", 500, 0, 3)
     rows = view(tmp_path / "trace", "calculators")
-    assert [(row["completed"], row["thread_count"]) for row in rows] == [(1200, 3), (1200, 3), (1500, 3)]
+    assert [(row["completed"], row["thread_count"]) for row in rows] == [
+        (1200, 3),
+        (1200, 3),
+        (1500, 3),
+    ]
     assert view(export(tmp_path / "trace", tmp_path / "all.pb"), "calculators") == rows
     assert len(view(tmp_path / "all.pb", "frames")) == 1500
     for graph in range(3):
@@ -128,7 +132,10 @@ def test_a_long_file_keeps_every_origin(tmp_path):
             getattr(call, side).add(stream_id=1, packet_timestamp=i)
     (tmp_path / "long.binarypb").write_bytes(profile.SerializeToString())
     rows = view(tmp_path / "long.binarypb", "calculators")
-    assert [(row["completed"], row["input_latency_total"]) for row in rows] == [(count, 0), (count, 3 * count)]
+    assert [(row["completed"], row["input_latency_total"]) for row in rows] == [
+        (count, 0),
+        (count, 3 * count),
+    ]
 
 
 def one_record(**fields):

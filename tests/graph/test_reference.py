@@ -68,5 +68,7 @@ def test_an_export_gives_the_same_view(tmp_path, paths):
 
 def test_packets_are_arrows(tmp_path):
     kernlap("export", LATENCY, "--format", "chrome", "-o", tmp_path / "flows.json")
-    phases = [event["ph"] for event in json.loads((tmp_path / "flows.json").read_text())["traceEvents"]]
+    phases = [
+        event["ph"] for event in json.loads((tmp_path / "flows.json").read_text())["traceEvents"]
+    ]
     assert phases.count("s") == phases.count("f") == 4

@@ -74,7 +74,8 @@ static int64_t start_of(struct view_run *run, const struct call_record *record)
     struct lone_start *lone =
         groups_get(&state->lone_starts, &(struct lone_start){record->node, record->thread,
                                                              record->input_timestamp, KLAP_NONE});
-    if (!view_check(run, lone != NULL))
+    view_check(run, lone != NULL);
+    if (!lone)
         return KLAP_NONE;
     if (record->start_usec != KLAP_NONE)
         lone->start_usec = record->start_usec;
