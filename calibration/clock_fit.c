@@ -13,6 +13,9 @@ struct clock_fit {
     struct clock_spec spec;
     uint64_t malformed_samples;
     struct sources sources;
+    struct sourced_sample *waiting; /* Not yet in `sources`, which is quicker with many at once. */
+    size_t waiting_count, waiting_capacity;
+    bool has_lost_samples;
 
     bool is_judged; /* The next three are up to date. */
     unsigned believed;
@@ -46,8 +49,10 @@ struct clock_fit *clock_fit_create(const struct clock_spec *spec)
 
 void clock_fit_destroy(struct clock_fit *fit)
 {
-    if (fit)
-        sources_free(&fit->sources);
+    if (!fit)
+        return;
+    sources_free(&fit->sources);
+    free(fit->waiting);
     free(fit);
 }
 
@@ -62,6 +67,27 @@ static bool is_well_formed(const struct clock_reading *reading)
            reading_first_ns(reading) <= reading_last_ns(reading);
 }
 
+static bool add_waiting(struct clock_fit *fit)
+{
+    fit->has_lost_samples |= !sources_add(&fit->sources, fit->waiting, fit->waiting_count);
+    fit->waiting_count = 0;
+    return !fit->has_lost_samples;
+}
+
+static bool make_room(struct clock_fit *fit)
+{
+    if (fit->waiting_capacity == BURST_MAX_SAMPLES)
+        return add_waiting(fit);
+    size_t capacity = fit->waiting_capacity ? 2 * fit->waiting_capacity : BURST_MAX_SAMPLES / 128;
+    struct sourced_sample *waiting = reallocarray(fit->waiting, capacity, sizeof *waiting);
+
+    if (!waiting)
+        return false;
+    fit->waiting = waiting;
+    fit->waiting_capacity = capacity;
+    return true;
+}
+
 bool clock_fit_add(struct clock_fit *fit, enum clock_source source,
                    const struct clock_reading *sample)
 {
@@ -71,7 +97,10 @@ bool clock_fit_add(struct clock_fit *fit, enum clock_source source,
         return true;
     }
     fit->is_judged = false;
-    return sources_add(&fit->sources, source, sample);
+    if (fit->waiting_count == fit->waiting_capacity && !make_room(fit))
+        return false;
+    fit->waiting[fit->waiting_count++] = (struct sourced_sample){source, *sample};
+    return true;
 }
 
 bool clock_fit_reset(struct clock_fit *fit, int64_t after_ns, int64_t before_ns)
@@ -82,7 +111,8 @@ bool clock_fit_reset(struct clock_fit *fit, int64_t after_ns, int64_t before_ns)
     if (!is_well_formed(&when) || reading_first_ns(&when) == CLOCK_UNKNOWN)
         return true;
     fit->is_judged = false;
-    return sources_reset(&fit->sources, reading_first_ns(&when), reading_last_ns(&when));
+    return add_waiting(fit) &&
+           sources_reset(&fit->sources, reading_first_ns(&when), reading_last_ns(&when));
 }
 
 static void refuse(struct clock_fit *fit, const char *status, const char *sentence)
@@ -93,6 +123,7 @@ static void refuse(struct clock_fit *fit, const char *status, const char *senten
 
 static void judge(struct clock_fit *fit)
 {
+    add_waiting(fit);
     fit->is_judged = true;
     fit->curve.count = 0;
     fit->believed = sources_believable(&fit->sources);
@@ -100,6 +131,8 @@ static void judge(struct clock_fit *fit)
 
     if (!is_plausible(&fit->spec))
         refuse(fit, "bad spec", "The clock's period, resolution or width cannot be true.");
+    else if (fit->has_lost_samples)
+        refuse(fit, "no memory", "Memory ran out while the clock's samples were fitted.");
     else if (samples == 0)
         refuse(fit, "no samples", "No sample ties the device's clock to the host's.");
     else if (sources_are_stuck(&fit->sources, &fit->spec))
@@ -180,6 +213,17 @@ struct clock_time clock_fit_map(struct clock_fit *fit, const struct clock_readin
         time = to_host_time(epoch, &estimate);
     }
     return time;
+}
+
+bool clock_fit_spans_break(struct clock_fit *fit, const struct clock_reading *reading)
+{
+    if (!fit->is_judged)
+        judge(fit);
+    if (fit->refusal || !is_well_formed(reading))
+        return false;
+    struct epoch_span span = history_candidates(&fit->sources.histories[fit->believed], reading);
+
+    return span.end - span.first != 1;
 }
 
 /* ---- The summary ---- */

@@ -74,6 +74,9 @@ bool clock_fit_reset(struct clock_fit *fit, int64_t after_ns, int64_t before_ns)
  * every `after_ns` still holds, and a `before_ns` is passed by at most the resolution. */
 struct clock_time clock_fit_map(struct clock_fit *fit, const struct clock_reading *reading);
 
+/* Whether the counter may have been reset, or stepped, between the reading's host times. */
+bool clock_fit_spans_break(struct clock_fit *fit, const struct clock_reading *reading);
+
 void clock_fit_summarize(struct clock_fit *fit, struct clock_summary *out_summary);
 
 #endif

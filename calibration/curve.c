@@ -171,10 +171,10 @@ static void build_ray(struct piece *piece, const struct choice *choice, int side
         side < 0 ? (struct range){-INFINITY, start.ticks} : (struct range){start.ticks, INFINITY};
 }
 
-static const struct piece *piece_at(struct curve *curve, struct series *series, double ticks)
+static struct piece *piece_at(struct curve *curve, struct series *series, double ticks)
 {
     for (unsigned i = 0; i < curve->count && i < CURVE_PIECES; i++) {
-        const struct piece *piece = &curve->pieces[i];
+        struct piece *piece = &curve->pieces[i];
 
         if (piece->series == series && ticks >= piece->ticks.low && ticks < piece->ticks.high)
             return piece;
@@ -189,6 +189,7 @@ static const struct piece *piece_at(struct curve *curve, struct series *series, 
     piece->is_gap = false;
     piece->lines = choice.lines;
     piece->count = 2;
+    piece->stretch.extremes.ticks = RANGE_NONE;
     if (index == series->count)
         build_ray(piece, &choice, 1);
     else if (ticks >= choice.window->number * series->window_ticks)
@@ -217,17 +218,43 @@ static struct range gap_times(const struct piece *piece, double ticks)
     return range_intersect(ns, range_widen(chord, series->wander / 2 * since * until));
 }
 
+static void find_stretch(struct piece *piece, double ticks)
+{
+    const struct point *from = piece->vertices, *last = from + piece->count - 2;
+    struct extremes extremes = line_set_extremes(&piece->lines, ticks);
+
+    while (from < last && from[1].ticks <= ticks)
+        from++;
+    if (from > piece->vertices)
+        extremes.ticks.low = greater(extremes.ticks.low, from->ticks);
+    if (from < last)
+        extremes.ticks.high = lesser(extremes.ticks.high, from[1].ticks);
+    piece->stretch =
+        (struct stretch){extremes, *from, (from[1].ns - from->ns) / (from[1].ticks - from->ticks)};
+}
+
+/* As series_times(), without a look at every corner. */
+static struct range stretch_times(const struct piece *piece, double ticks)
+{
+    const struct extremes *extremes = &piece->stretch.extremes;
+    double distance = ticks - piece->lines.pivot_ticks;
+    struct range ns = {line_ns(extremes->earliest, distance), line_ns(extremes->latest, distance)};
+
+    return range_widen(ns, series_sag_ns(piece->series, distance) + piece->lines.conflict_ns);
+}
+
 struct estimate curve_estimate(struct curve *curve, struct series *series, double ticks)
 {
-    const struct piece *piece = piece_at(curve, series, ticks);
-    struct range possible_ns =
-        piece->is_gap ? gap_times(piece, ticks) : series_times(series, &piece->lines, ticks);
-    int i = 0;
+    struct piece *piece = piece_at(curve, series, ticks);
+    const struct stretch *stretch = &piece->stretch;
 
-    while (i + 2 < piece->count && piece->vertices[i + 1].ticks <= ticks)
-        i++;
+    if (!(ticks >= stretch->extremes.ticks.low && ticks < stretch->extremes.ticks.high))
+        find_stretch(piece, ticks);
+    struct range possible_ns =
+        piece->is_gap ? gap_times(piece, ticks) : stretch_times(piece, ticks);
+
     possible_ns.high += series_resolution_ns(series);
-    return (struct estimate){interpolate(piece->vertices[i], piece->vertices[i + 1], ticks),
+    return (struct estimate){stretch->from.ns + stretch->period_ns * (ticks - stretch->from.ticks),
                              possible_ns};
 }
 

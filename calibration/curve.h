@@ -7,6 +7,13 @@
 
 enum { CURVE_MAX_VERTICES = 64, CURVE_PIECES = 4 };
 
+/* A part of a piece in which the curve is straight, and the same two lines bound it. */
+struct stretch {
+    struct extremes extremes;
+    struct point from;
+    double period_ns;
+};
+
 /* The curve over one window, over a gap between two, or beyond the first or last. */
 struct piece {
     const struct series *series;
@@ -16,6 +23,7 @@ struct piece {
     struct line_set lines;   /* Elsewhere: the possible tangents of the nearest window. */
     int count;
     struct point vertices[CURVE_MAX_VERTICES];
+    struct stretch stretch; /* The one that was last used. */
 };
 
 /* The pieces that were last used. Set `count` to 0 whenever a series changes or moves. */

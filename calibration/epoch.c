@@ -20,11 +20,9 @@ uint64_t epoch_sample_count(const struct epoch *epoch)
 
 struct bracket epoch_offset(const struct epoch *epoch, const struct clock_reading *reading)
 {
-    uint64_t ahead = (reading->ticks - epoch->origin_ticks) & epoch->tick_mask;
-    struct bracket bracket = {.ns = RANGE_ALL};
+    struct bracket bracket = {ticks_between(epoch->origin_ticks, reading->ticks, epoch->tick_mask),
+                              RANGE_ALL};
 
-    bracket.ticks = ahead <= epoch->tick_mask / 2 ? (double)(int64_t)ahead
-                                                  : -1 - (double)(epoch->tick_mask - ahead);
     if (reading->after_ns != CLOCK_UNKNOWN)
         bracket.ns.low = (double)(reading->after_ns - epoch->origin_ns);
     if (reading->before_ns != CLOCK_UNKNOWN)
@@ -91,6 +89,41 @@ enum placement epoch_screen(struct epoch *epoch, const struct clock_reading *sam
     if (placement == PLACED && !series_admits(&epoch->series, out_bracket))
         return PLACED_NOWHERE;
     return placement;
+}
+
+/* Widens `ticks` to hold a burst, if each of its samples has only one place. */
+static bool place_burst(struct epoch *epoch, const struct burst *burst, struct range *ticks)
+{
+    struct bracket low, high;
+
+    if (epoch_place(epoch, &burst->ends[0], &low) != PLACED ||
+        epoch_place(epoch, &burst->ends[1], &high) != PLACED)
+        return false;
+    *ticks = range_include(range_include(*ticks, low.ticks), high.ticks);
+    return high.ticks - low.ticks ==
+           ticks_between(burst->ends[0].ticks, burst->ends[1].ticks, epoch->tick_mask);
+}
+
+bool epoch_admits_bursts(struct epoch *epoch, const struct burst *const *bursts, size_t count)
+{
+    struct range ticks = RANGE_NONE;
+    struct line_set lines;
+
+    for (size_t i = 0; i < count; i++)
+        if (epoch->series.count == 0 || !place_burst(epoch, bursts[i], &ticks))
+            return false;
+    if (!series_straight_lines(&epoch->series, ticks, &lines))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t key = 0; key < bursts[i]->key_count; key++) {
+            struct bracket sample;
+
+            if (epoch_place(epoch, bursts[i]->keys[key], &sample) != PLACED ||
+                !series_try(&epoch->series, &lines, &sample))
+                return false;
+        }
+    }
+    return true;
 }
 
 bool epoch_add(struct epoch *epoch, enum clock_source source, const struct bracket *sample)

@@ -3,7 +3,7 @@
 #ifndef KERNLAP_CALIBRATION_EPOCH_H
 #define KERNLAP_CALIBRATION_EPOCH_H
 
-#include "calibration/clock_fit.h"
+#include "calibration/burst.h"
 #include "calibration/series.h"
 
 /* Host times are within this of zero, so that their differences do not overflow. */
@@ -37,6 +37,9 @@ enum placement epoch_place(struct epoch *epoch, const struct clock_reading *read
 /* Places a sample, but nowhere if it contradicts the others. */
 enum placement epoch_screen(struct epoch *epoch, const struct clock_reading *sample,
                             struct bracket *out_bracket);
+
+/* Whether all samples of these bursts agree with the others, and their keys imply them. */
+bool epoch_admits_bursts(struct epoch *epoch, const struct burst *const *bursts, size_t count);
 
 /* Adds a sample that was just placed. Returns false when out of memory. */
 bool epoch_add(struct epoch *epoch, enum clock_source source, const struct bracket *sample);

@@ -3,6 +3,7 @@
 #define KERNLAP_CALIBRATION_GEOMETRY_H
 
 #include <math.h>
+#include <stdint.h>
 
 struct point {
     double ticks;
@@ -68,6 +69,14 @@ static inline struct range range_advance(struct range ns, struct range period_ns
     double a = period_ns.low * ticks, b = period_ns.high * ticks;
 
     return (struct range){ns.low + lesser(a, b), ns.high + greater(a, b)};
+}
+
+/* From one raw reading to another, taking the shorter way round the counter. */
+static inline double ticks_between(uint64_t from, uint64_t to, uint64_t tick_mask)
+{
+    uint64_t ahead = (to - from) & tick_mask;
+
+    return (double)(ahead <= tick_mask / 2 ? (int64_t)ahead : -1 - (int64_t)(tick_mask - ahead));
 }
 
 static inline double interpolate(struct point from, struct point to, double ticks)

@@ -213,7 +213,7 @@ static bool retry_suspects(struct history *history)
     bool ok = true;
 
     for (unsigned i = 0; i < history->suspect_count; i++) {
-        struct suspect suspect = history->suspects[i];
+        struct sourced_sample suspect = history->suspects[i];
         enum outcome outcome = sort_in(history, suspect.source, &suspect.sample);
 
         ok = ok && outcome != NO_MEMORY;
@@ -358,7 +358,7 @@ static enum outcome step(struct history *history, const struct streak *streak, s
 /* Takes the streak off the list of suspects, now that an epoch holds it. */
 static void acquit(struct history *history, enum clock_source source)
 {
-    struct suspect *suspects = history->suspects;
+    struct sourced_sample *suspects = history->suspects;
 
     for (unsigned i = history->suspect_count, left = STREAK; left > 0; i--) {
         if (suspects[i - 1].source == source) {
@@ -409,13 +409,43 @@ bool history_add(struct history *history, enum clock_source source,
     if (history->suspect_count == HISTORY_MAX_SUSPECTS)
         memmove(history->suspects, history->suspects + 1,
                 --history->suspect_count * sizeof history->suspects[0]);
-    history->suspects[history->suspect_count++] = (struct suspect){source, *sample};
+    history->suspects[history->suspect_count++] = (struct sourced_sample){source, *sample};
     history->rejected[source]++;
     unsigned streak = ++history->streak[source];
     /* Looking for an explanation is slow, and a source of mere noise never has one. */
     if (streak < STREAK || (streak > HISTORY_MAX_SUSPECTS && streak % HISTORY_MAX_SUSPECTS != 0))
         return true;
     return explain_streak(history, source);
+}
+
+struct epoch *history_admit_bursts(struct history *history, const struct burst *const *bursts,
+                                   size_t count)
+{
+    size_t index = history_candidates(history, bursts[0]->ends).first;
+
+    for (size_t i = 0; i < count; i++) {
+        struct epoch_span span = history_candidates(history, bursts[i]->ends);
+
+        if (span.first != index || span.end != index + 1)
+            return NULL;
+    }
+    struct epoch *epoch = &history->epochs[index];
+    return epoch_admits_bursts(epoch, bursts, count) ? epoch : NULL;
+}
+
+bool history_add_burst(struct history *history, struct epoch *epoch, enum clock_source source,
+                       const struct burst *burst)
+{
+    for (size_t i = 0; i < burst->key_count; i++) {
+        struct bracket sample;
+
+        if (epoch_place(epoch, burst->keys[i], &sample) == PLACED &&
+            !accept(history, epoch, source, &sample))
+            return false;
+    }
+    epoch->samples[source] += burst->sample_count - burst->key_count;
+    history->streak[source] = 0;
+    return true;
 }
 
 bool history_reset(struct history *history, int64_t after_ns, int64_t before_ns)

@@ -7,11 +7,6 @@
 
 enum { HISTORY_MAX_SUSPECTS = 32 };
 
-struct suspect {
-    enum clock_source source;
-    struct clock_reading sample;
-};
-
 struct history {
     struct epoch *epochs; /* In order of host time, and at least one. */
     size_t count, capacity;
@@ -21,7 +16,7 @@ struct history {
     bool has_fitted_period;
     double wander_ppm_per_s; /* The most that any epoch has had to assume. */
     /* The latest rejected samples, oldest first, and how many each source has had in a row. */
-    struct suspect suspects[HISTORY_MAX_SUSPECTS];
+    struct sourced_sample suspects[HISTORY_MAX_SUSPECTS];
     unsigned suspect_count;
     unsigned streak[CLOCK_SOURCE_COUNT];
     struct screens screens;
@@ -35,6 +30,14 @@ bool history_add(struct history *history, enum clock_source source,
                  const struct clock_reading *sample);
 bool history_reset(struct history *history, int64_t after_ns, int64_t before_ns);
 void history_free(struct history *history);
+
+/* The epoch that would accept every sample of these bursts, none of them empty, or NULL. */
+struct epoch *history_admit_bursts(struct history *history, const struct burst *const *bursts,
+                                   size_t count);
+
+/* Adds one of them to that epoch. Returns false when out of memory. */
+bool history_add_burst(struct history *history, struct epoch *epoch, enum clock_source source,
+                       const struct burst *burst);
 
 uint64_t history_rejected_count(const struct history *history);
 

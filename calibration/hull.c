@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Without it, every one of many limits along a straight line would be kept. */
-#define TOLERANCE_NS 0.25
-
 /* Whether every curve that satisfies `left` and `right` satisfies `limit`, which is between. */
 static bool is_implied(struct point left, struct point limit, struct point right, double sign,
                        double wander)
@@ -15,7 +12,7 @@ static bool is_implied(struct point left, struct point limit, struct point right
     /* How far the chord passes the limit, times the span, which spares a division. */
     double cover = (right.ns - left.ns) * (limit.ticks - left.ticks) - (limit.ns - left.ns) * span;
 
-    return sign * cover >= (sag_ns > TOLERANCE_NS ? sag_ns * span : 0);
+    return sign * cover >= (sag_ns > HULL_TOLERANCE_NS ? sag_ns * span : 0);
 }
 
 /* Puts `limit` in place of the points from `first` up to `end`. */

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A curve that bends by less counts as straight, or every limit along a line would be kept. */
+#define HULL_TOLERANCE_NS 0.25
+
 /* Zeroed is empty; free `points`, which are in rising order of ticks. */
 struct hull {
     struct point *points;

@@ -30,8 +30,42 @@ struct range line_set_times(const struct line_set *set, double ticks)
     struct range ns = RANGE_NONE;
 
     for (int i = 0; i < set->count; i++)
-        ns = range_include(ns, set->corners[i].pivot_ns + set->corners[i].period_ns * distance);
+        ns = range_include(ns, line_ns(set->corners[i], distance));
     return open_far_sides(ns);
+}
+
+/* The corner that is highest at `distance` if `sign` is 1, or lowest if it is -1. Narrows
+ * `distances` to where no other passes it. */
+static struct line outermost(const struct line_set *set, double distance, double sign,
+                             struct range *distances)
+{
+    struct line best = set->corners[0];
+
+    for (const struct line *corner = set->corners; corner < set->corners + set->count; corner++)
+        if (sign * line_ns(*corner, distance) > sign * line_ns(best, distance))
+            best = *corner;
+    if (sign * best.pivot_ns > FAR_NS / 2)
+        return (struct line){sign * INFINITY, 0};
+    for (const struct line *corner = set->corners; corner < set->corners + set->count; corner++) {
+        double lead_ns = sign * (line_ns(best, distance) - line_ns(*corner, distance));
+        double gain_ns = sign * (corner->period_ns - best.period_ns);
+
+        if (gain_ns > 0)
+            distances->high = lesser(distances->high, distance + lead_ns / gain_ns);
+        else if (gain_ns < 0)
+            distances->low = greater(distances->low, distance + lead_ns / gain_ns);
+    }
+    return best;
+}
+
+struct extremes line_set_extremes(const struct line_set *set, double ticks)
+{
+    struct range distances = RANGE_ALL;
+    struct line earliest = outermost(set, ticks - set->pivot_ticks, -1, &distances);
+    struct line latest = outermost(set, ticks - set->pivot_ticks, 1, &distances);
+
+    return (struct extremes){
+        {set->pivot_ticks + distances.low, set->pivot_ticks + distances.high}, earliest, latest};
 }
 
 struct range line_set_periods(const struct line_set *set)
@@ -51,8 +85,7 @@ static void cut(struct line_set *set, struct point limit, double sign)
     int count = 0;
 
     for (int i = 0; i < set->count; i++)
-        room[i] =
-            sign * (set->corners[i].pivot_ns + set->corners[i].period_ns * distance - limit.ns);
+        room[i] = sign * (line_ns(set->corners[i], distance) - limit.ns);
     for (int i = 0, previous = set->count - 1; i < set->count; previous = i++) {
         if ((room[i] < 0) != (room[previous] < 0)) {
             double from = set->corners[previous].period_ns, to = set->corners[i].period_ns;

@@ -12,6 +12,11 @@ struct line {
     double period_ns;
 };
 
+static inline double line_ns(struct line line, double ticks_from_pivot)
+{
+    return line.pivot_ns + line.period_ns * ticks_from_pivot;
+}
+
 struct line_set {
     double pivot_ticks;
     double conflict_ns; /* The most by which a constraint that was left out missed the set. */
@@ -28,6 +33,15 @@ void line_set_restrict(struct line_set *set, double ticks, struct range ns);
 
 /* The times that the lines give to `ticks`. */
 struct range line_set_times(const struct line_set *set, double ticks);
+
+/* The two corners that give the earliest and the latest time all through a stretch of ticks. */
+struct extremes {
+    struct range ticks;
+    struct line earliest, latest; /* Infinite on an open side. */
+};
+
+/* Finds the stretch that holds `ticks`. */
+struct extremes line_set_extremes(const struct line_set *set, double ticks);
 
 struct range line_set_periods(const struct line_set *set);
 

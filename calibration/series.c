@@ -106,18 +106,10 @@ static double middle_ticks(const struct series *series, double number)
     return (number + 0.5) * series->window_ticks;
 }
 
-/* How far the curve can stray from a tangent over a distance. */
-static double sag_ns(const struct series *series, double distance_ticks)
-{
-    double distance = fabs(distance_ticks);
-
-    return distance * lesser(series->wander / 2 * distance, range_width(series->rate.limits_ns));
-}
-
 struct range series_times(const struct series *series, const struct line_set *lines, double ticks)
 {
     return range_widen(line_set_times(lines, ticks),
-                       sag_ns(series, ticks - lines->pivot_ticks) + lines->conflict_ns);
+                       series_sag_ns(series, ticks - lines->pivot_ticks) + lines->conflict_ns);
 }
 
 static void apply_sample(const struct series *series, struct line_set *lines, double ticks,
@@ -125,7 +117,8 @@ static void apply_sample(const struct series *series, struct line_set *lines, do
 {
     /* The counter may have reached this value a whole step before it was read. */
     ns.low -= series_resolution_ns(series);
-    line_set_restrict(lines, ticks, range_widen(ns, sag_ns(series, ticks - lines->pivot_ticks)));
+    line_set_restrict(lines, ticks,
+                      range_widen(ns, series_sag_ns(series, ticks - lines->pivot_ticks)));
 }
 
 static void apply_windows(const struct series *series, struct line_set *lines, size_t first,
@@ -270,11 +263,34 @@ static struct line_set *screen_at(struct series *series, double ticks)
     return lines;
 }
 
-bool series_admits(struct series *series, const struct bracket *sample)
+static bool lines_admit(const struct series *series, const struct line_set *lines,
+                        const struct bracket *sample)
 {
-    struct range ns = series_times(series, screen_at(series, sample->ticks), sample->ticks);
+    struct range ns = series_times(series, lines, sample->ticks);
 
     return sample->ns.low <= ns.high + series_resolution_ns(series) && sample->ns.high >= ns.low;
+}
+
+bool series_admits(struct series *series, const struct bracket *sample)
+{
+    return lines_admit(series, screen_at(series, sample->ticks), sample);
+}
+
+bool series_straight_lines(struct series *series, struct range ticks, struct line_set *out_lines)
+{
+    if (floor(ticks.low / series->window_ticks) != floor(ticks.high / series->window_ticks) ||
+        series_sag_ns(series, range_width(ticks) / 2) > HULL_TOLERANCE_NS)
+        return false;
+    *out_lines = *screen_at(series, ticks.low);
+    return true;
+}
+
+bool series_try(const struct series *series, struct line_set *lines, const struct bracket *sample)
+{
+    if (!lines_admit(series, lines, sample))
+        return false;
+    apply_sample(series, lines, sample->ticks, sample->ns);
+    return true;
 }
 
 bool series_admits_with_wander(const struct series *series, const struct bracket *samples,
@@ -291,11 +307,9 @@ bool series_admits_with_wander(const struct series *series, const struct bracket
     tail.screens = &screens;
     screens.count = 0;
     series_assume_wander(&tail, wander_ppm_per_s);
-    for (const struct bracket *sample = samples; sample < samples + count; sample++) {
-        if (!series_admits(&tail, sample))
+    for (const struct bracket *sample = samples; sample < samples + count; sample++)
+        if (!series_try(&tail, screen_at(&tail, sample->ticks), sample))
             return false;
-        apply_sample(&tail, screen_at(&tail, sample->ticks), sample->ticks, sample->ns);
-    }
     return true;
 }
 

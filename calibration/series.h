@@ -71,6 +71,13 @@ void series_assume_wander(struct series *series, double wander_ppm_per_s);
 /* Whether one curve can satisfy `sample` and the samples so far. */
 bool series_admits(struct series *series, const struct bracket *sample);
 
+/* Copies the possible tangents around `ticks`, if those are in one window and so close together
+ * that the curve is straight between them. */
+bool series_straight_lines(struct series *series, struct range ticks, struct line_set *out_lines);
+
+/* Narrows such a copy by a sample. Returns false if it does not admit it. */
+bool series_try(const struct series *series, struct line_set *lines, const struct bracket *sample);
+
 /* Returns false when out of memory. */
 bool series_add(struct series *series, const struct bracket *sample);
 
@@ -88,6 +95,14 @@ size_t series_find(const struct series *series, double ticks);
 
 /* A narrow sample from near a host time. The series must not be empty. */
 const struct bracket *series_anchor(const struct series *series, double ns);
+
+/* How far the curve can stray from a tangent over a distance. */
+static inline double series_sag_ns(const struct series *series, double distance_ticks)
+{
+    double distance = fabs(distance_ticks);
+
+    return distance * lesser(series->wander / 2 * distance, range_width(series->rate.limits_ns));
+}
 
 static inline double series_resolution_ns(const struct series *series)
 {

@@ -1,5 +1,9 @@
 #include "calibration/sources.h"
 
+#include <stdlib.h>
+
+/* Fewer samples are quicker to add one by one than to condense. */
+#define LEAST_BURST_SAMPLES 32
 /* A liar is given up on once it has caused so many steps, each of which takes memory. */
 #define MAX_STEPS_OF_A_LIAR 256
 
@@ -15,6 +19,7 @@ void sources_free(struct sources *sources)
 {
     for (int set = 0; set < SOURCE_SETS; set++)
         history_free(&sources->histories[set]);
+    free(sources->scratch);
 }
 
 static void extend(struct extent *extent, const struct clock_reading *sample)
@@ -130,18 +135,89 @@ static void abandon_if_hopeless(struct sources *sources, enum clock_source sourc
             history_free(&sources->histories[set]);
 }
 
-bool sources_add(struct sources *sources, enum clock_source source,
-                 const struct clock_reading *sample)
+static bool is_new(const struct sources *sources, int source)
+{
+    return !has_source(sources->present | sources->abandoned, source);
+}
+
+static bool add_one(struct sources *sources, enum clock_source source,
+                    const struct clock_reading *sample)
 {
     bool ok = true;
 
-    if (!has_source(sources->present | sources->abandoned, source) && !introduce(sources, source))
+    if (is_new(sources, source) && !introduce(sources, source))
         return false;
     extend(&sources->extents[source], sample);
     for (unsigned set = 0; set < SOURCE_SETS; set++)
         if (has_history(sources, set) && has_source(set, source))
             ok = history_add(&sources->histories[set], source, sample) && ok;
     abandon_if_hopeless(sources, source);
+    return ok;
+}
+
+/* Finds the epoch that takes the bursts in each history that they concern. */
+static bool admit_bursts(struct sources *sources, const struct burst *bursts,
+                         struct epoch *out_epochs[SOURCE_SETS])
+{
+    for (int source = 0; source < CLOCK_SOURCE_COUNT; source++)
+        if (bursts[source].sample_count > 0 && is_new(sources, source))
+            return false;
+    for (unsigned set = 0; set < SOURCE_SETS; set++) {
+        const struct burst *own[CLOCK_SOURCE_COUNT];
+        size_t count = 0;
+
+        for (int source = 0; source < CLOCK_SOURCE_COUNT; source++)
+            if (has_history(sources, set) && has_source(set, source) && bursts[source].sample_count)
+                own[count++] = &bursts[source];
+        out_epochs[set] = count ? history_admit_bursts(&sources->histories[set], own, count) : NULL;
+        if (count && !out_epochs[set])
+            return false;
+    }
+    return true;
+}
+
+/* Adds all of the samples, or none if any needs a closer look. Clears `*ok` when out of memory. */
+static bool add_at_once(struct sources *sources, const struct sourced_sample *samples, size_t count,
+                        bool *ok)
+{
+    struct burst bursts[CLOCK_SOURCE_COUNT];
+    struct epoch *epochs[SOURCE_SETS];
+
+    if (!sources->scratch)
+        sources->scratch = burst_scratch_create();
+    if (!sources->scratch ||
+        !burst_condense(samples, count, sources->histories[0].epochs->tick_mask, sources->scratch,
+                        bursts) ||
+        !admit_bursts(sources, bursts, epochs))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        extend(&sources->extents[samples[i].source], &samples[i].sample);
+    for (unsigned set = 0; set < SOURCE_SETS; set++)
+        for (int source = 0; source < CLOCK_SOURCE_COUNT; source++)
+            if (epochs[set] && has_source(set, source) && bursts[source].sample_count > 0)
+                *ok &= history_add_burst(&sources->histories[set], epochs[set], source,
+                                         &bursts[source]);
+    return true;
+}
+
+bool sources_add(struct sources *sources, const struct sourced_sample *samples, size_t count)
+{
+    bool ok = true;
+
+    /* A burst that fails is halved, and one that passes is followed by one of twice the size. */
+    for (size_t size = count; count > 0;) {
+        size = size < count ? size : count;
+        if (size < LEAST_BURST_SAMPLES) {
+            for (size_t i = 0; i < size; i++)
+                ok = add_one(sources, samples[i].source, &samples[i].sample) && ok;
+        } else if (!add_at_once(sources, samples, size, &ok)) {
+            size /= 2;
+            continue;
+        }
+        samples += size;
+        count -= size;
+        size *= 2;
+    }
     return ok;
 }
 

@@ -21,14 +21,16 @@ struct sources {
     unsigned abandoned; /* The sources that lied for so long that they are only counted. */
     struct extent extents[CLOCK_SOURCE_COUNT];
     struct history histories[SOURCE_SETS];
+    struct burst_scratch *scratch; /* NULL until it is needed. */
 };
 
 /* These are like their namesakes in history.h. */
 bool sources_init(struct sources *sources, uint64_t tick_mask, const struct rate *rate);
-bool sources_add(struct sources *sources, enum clock_source source,
-                 const struct clock_reading *sample);
 bool sources_reset(struct sources *sources, int64_t after_ns, int64_t before_ns);
 void sources_free(struct sources *sources);
+
+/* Adds up to BURST_MAX_SAMPLES, with the effect of history_add() on each in turn. */
+bool sources_add(struct sources *sources, const struct sourced_sample *samples, size_t count);
 
 /* The largest set of sources that agree with each other and with causality. */
 unsigned sources_believable(const struct sources *sources);

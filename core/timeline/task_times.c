@@ -1,7 +1,5 @@
 #include "core/timeline/task_times.h"
 
-#define ENDS_BEFORE_START "the driver says that it ended before it started"
-
 _Static_assert((int)KLAP_SAMPLE_QUEUED == CLOCK_QUEUED && (int)KLAP_SAMPLE_CAUSAL == CLOCK_CAUSAL,
                "a stored source is a clock_source");
 
@@ -42,9 +40,20 @@ static const char *check_raw(const struct device_clock *clock, const struct comp
         return "its clock is not described in the trace";
     if (row->start_device_ticks == 0 && row->duration_device_ticks == 0)
         return "the driver gave zero as its times";
-    if (clock->valid_bits == 64 && (int64_t)row->duration_device_ticks < 0)
-        return ENDS_BEFORE_START;
     return NULL;
+}
+
+static bool runs_backwards(const struct device_clock *clock, const struct completion_row *row)
+{
+    return clock->valid_bits == 64 && (int64_t)row->duration_device_ticks < 0;
+}
+
+static const char *explain_backwards(const struct device_clock *clock,
+                                     const struct clock_reading *reading)
+{
+    return clock_fit_spans_break(clock->fit, reading)
+               ? "the device's clock was reset or stepped while it was in flight"
+               : "the driver says that it ended before it started";
 }
 
 static void add(struct timeline *timeline, const struct device_clock *clock,
@@ -59,7 +68,8 @@ void task_times_add_samples(struct timeline *timeline, const struct joined_task 
     const struct launch_row *launch = &task->launch;
     const struct device_clock *clock = id_map_get(&timeline->clocks, row->clock);
 
-    if (!task->has_completion || row->outcome != KLAP_TIMED || check_raw(clock, row))
+    if (!task->has_completion || row->outcome != KLAP_TIMED || check_raw(clock, row) ||
+        runs_backwards(clock, row))
         return;
     if (row->has_queued)
         add(timeline, clock, CLOCK_QUEUED,
@@ -102,13 +112,15 @@ const char *task_times_map(const struct timeline *timeline, const struct joined_
     if (problem)
         return problem;
     struct clock_reading reading = lifetime(timeline, joined, &host_error_ns);
+    if (runs_backwards(clock, &joined->completion))
+        return explain_backwards(clock, &reading);
     struct clock_time start = clock_fit_map(clock->fit, &reading);
     reading.ticks += joined->completion.duration_device_ticks;
     struct clock_time end = clock_fit_map(clock->fit, &reading);
     if (start.time_ns == CLOCK_UNKNOWN || end.time_ns == CLOCK_UNKNOWN)
         return start.problem ? start.problem : end.problem;
     if (end.time_ns < start.time_ns)
-        return ENDS_BEFORE_START;
+        return explain_backwards(clock, &reading);
     if (start.time_ns < reading.after_ns)
         return "the driver's times put it before its launch";
     bool has_bound = start.error_ns != CLOCK_UNKNOWN && end.error_ns != CLOCK_UNKNOWN;
