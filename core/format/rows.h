@@ -59,10 +59,12 @@ void row_writer_free(struct row_writer *writer);
 struct row_reader {
     const int64_t *columns[MAX_ROW_WORDS];
     uint8_t words[MAX_ROW_WORDS]; /* Where in the row each of those belongs. */
-    size_t column_count, next, count;
+    size_t column_count;
+    size_t whole_count; /* The columns after so many are constant, and have one entry. */
+    size_t next, count;
 };
 
-/* `columns` may be NULL. False if they differ in length. */
+/* `columns` may be NULL. False if their lengths do not fit their count. */
 bool row_reader_open(struct row_reader *reader, const void *columns);
 
 /* Advances `row`, which starts zeroed. False after the last. */
