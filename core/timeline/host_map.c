@@ -5,7 +5,7 @@
 
 #define MAX_SAMPLE_ERROR_NS INT64_C(10000000000)
 
-static int64_t along(const struct host_knot *knot, uint64_t ticks)
+static inline int64_t along(const struct host_knot *knot, uint64_t ticks)
 {
     double offset_ns = (double)(int64_t)(ticks - knot->ticks) * knot->ns_per_tick;
 
@@ -61,11 +61,9 @@ bool host_map_add(struct host_map *map, const Klap__HostSample *sample)
 static const struct host_knot *find_piece(struct host_map *map, uint64_t ticks)
 {
     const struct host_knot *knots = map->knots.items;
-    size_t low = map->last_piece, high = map->knots.count - 1;
+    size_t low = 0;
 
-    if (low < high && knots[low].ticks <= ticks && ticks < knots[low + 1].ticks)
-        return &knots[low];
-    for (low = 0; high - low > 1;) {
+    for (size_t high = map->knots.count - 1; high - low > 1;) {
         size_t middle = low + (high - low) / 2;
         *(knots[middle].ticks <= ticks ? &low : &high) = middle;
     }
@@ -73,7 +71,9 @@ static const struct host_knot *find_piece(struct host_map *map, uint64_t ticks)
     return &knots[low];
 }
 
-int64_t host_map_ns(struct host_map *map, uint64_t ticks, int64_t *out_error_ns)
+/* Kept apart, so that the usual case saves no registers. */
+__attribute__((noinline)) static int64_t look_up(struct host_map *map, uint64_t ticks,
+                                                 int64_t *out_error_ns)
 {
     static const struct host_knot identity = {.ns_per_tick = 1};
     const struct host_knot *first = map->knots.count ? map->knots.items : &identity;
@@ -92,5 +92,18 @@ int64_t host_map_ns(struct host_map *map, uint64_t ticks, int64_t *out_error_ns)
                                           reach * (double)(first->error_ns + last->error_ns),
                                       MAX_TIME_NS);
     }
+    return along(knot, ticks);
+}
+
+int64_t host_map_ns(struct host_map *map, uint64_t ticks, int64_t *out_error_ns)
+{
+    if (map->last_piece + 1 >= map->knots.count)
+        return look_up(map, ticks, out_error_ns);
+    const struct host_knot *knot = &map->knots.items[map->last_piece];
+
+    if (ticks < knot->ticks || ticks >= knot[1].ticks)
+        return look_up(map, ticks, out_error_ns);
+    if (out_error_ns)
+        *out_error_ns = knot->error_ns;
     return along(knot, ticks);
 }

@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
-enum { MAX_OPEN_TASKS = 1 << 19 };
+enum {
+    MAX_OPEN_TASKS = 1 << 19,
+    /* A completion that is further ahead of the launches is taken to be out of turn. */
+    MAX_LEAD = 16,
+};
 
 Klap__Record *record_copy(const Klap__Record *record)
 {
@@ -72,35 +76,66 @@ static bool keep_record(struct join *join, const Klap__Record *record)
     return copy && close_if_whole(join, task, record->task);
 }
 
+static bool keep_launch(struct join *join, const struct launch_row *launch)
+{
+    struct joined_task *task = obtain(join, launch->id);
+
+    if (!task)
+        return false;
+    task->launch = *launch;
+    task->has_launch = true;
+    return close_if_whole(join, task, launch->id);
+}
+
+static bool keep_completion(struct join *join, const struct completion_row *completion)
+{
+    struct joined_task *task = obtain(join, completion->id);
+
+    if (!task)
+        return false;
+    task->completion = *completion;
+    task->has_completion = true;
+    return close_if_whole(join, task, completion->id);
+}
+
+/* Reads both lists in step. Most tasks end in the order and in the batch in which they were
+ * launched, and those are then never stored. */
+static bool merge_rows(struct join *join, const Klap__Batch *batch)
+{
+    struct joined_task rows = {.has_launch = true, .has_completion = true};
+    struct row_reader launches, completions;
+
+    row_reader_open(&launches, batch->launches);
+    row_reader_open(&completions, batch->completions);
+    bool has_launch = row_reader_next(&launches, &rows.launch);
+    bool has_completion = row_reader_next(&completions, &rows.completion);
+    while (has_launch || has_completion) {
+        uint64_t lead = rows.completion.id - rows.launch.id;
+        bool is_open = has_launch && id_map_get(&join->open_tasks, rows.launch.id);
+
+        if (has_launch && has_completion && lead == 0 && !is_open) {
+            join->on_task(join->user, &rows);
+            has_launch = row_reader_next(&launches, &rows.launch);
+            has_completion = row_reader_next(&completions, &rows.completion);
+        } else if (has_launch && (!has_completion || is_open || lead <= MAX_LEAD)) {
+            if (!keep_launch(join, &rows.launch))
+                return false;
+            has_launch = row_reader_next(&launches, &rows.launch);
+        } else {
+            if (!keep_completion(join, &rows.completion))
+                return false;
+            has_completion = row_reader_next(&completions, &rows.completion);
+        }
+    }
+    return true;
+}
+
 bool join_feed(struct join *join, const Klap__Batch *batch)
 {
-    struct launch_row launch = {0};
-    struct completion_row completion = {0};
-    struct row_reader reader;
-    struct joined_task *task;
-
     for (size_t i = 0; join->keeps_records && i < batch->n_records; i++)
         if (batch->records[i]->task && !keep_record(join, batch->records[i]))
             return false;
-    for (row_reader_open(&reader, batch->launches); row_reader_next(&reader, &launch);) {
-        task = obtain(join, launch.id);
-        if (!task)
-            return false;
-        task->launch = launch;
-        task->has_launch = true;
-        if (!close_if_whole(join, task, launch.id))
-            return false;
-    }
-    for (row_reader_open(&reader, batch->completions); row_reader_next(&reader, &completion);) {
-        task = obtain(join, completion.id);
-        if (!task)
-            return false;
-        task->completion = completion;
-        task->has_completion = true;
-        if (!close_if_whole(join, task, completion.id))
-            return false;
-    }
-    return true;
+    return merge_rows(join, batch);
 }
 
 void join_end(struct join *join)
