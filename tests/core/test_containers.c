@@ -65,6 +65,29 @@ static void test_extreme_values_survive_delta_coding(void)
     row_writer_free(&writer);
 }
 
+static void test_a_constant_column_has_one_entry(void)
+{
+    struct completion_row rows[] = {{.id = 7, .clock = 3, .seen_host_ticks = 5},
+                                    {.id = 7, .clock = 3, .seen_host_ticks = 5},
+                                    {.id = 7, .clock = 3, .seen_host_ticks = 6}};
+    Klap__CompletionColumns columns = KLAP__COMPLETION_COLUMNS__INIT;
+    struct completion_row read = {0};
+    struct row_writer writer = {0};
+    struct row_reader reader;
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        CHECK(ARRAY_PUSH(&writer.rows, &rows[i].id));
+    CHECK(row_writer_fill(&writer, &columns.base));
+    CHECK_EQUAL(columns.n_clock, 1);
+    CHECK_EQUAL(columns.n_id, 3);
+    CHECK(row_reader_open(&reader, &columns));
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        CHECK(row_reader_next(&reader, &read) && memcmp(&read, &rows[i], sizeof read) == 0);
+    columns.n_id = columns.n_seen_host_ticks = 1;
+    CHECK(!row_reader_open(&reader, &columns));
+    row_writer_free(&writer);
+}
+
 static void test_structs_of_other_versions(void)
 {
     size_t older[] = {2 * sizeof(size_t), 5}, newer[] = {4 * sizeof(size_t), 5, 6, 0};
@@ -82,5 +105,6 @@ int main(void)
 {
     return RUN_TESTS(
         TEST(test_id_map_agrees_with_an_array), TEST(test_each_row_has_a_word_for_each_column),
-        TEST(test_extreme_values_survive_delta_coding), TEST(test_structs_of_other_versions));
+        TEST(test_extreme_values_survive_delta_coding), TEST(test_a_constant_column_has_one_entry),
+        TEST(test_structs_of_other_versions));
 }

@@ -71,6 +71,7 @@ def test_true_times_lie_within_the_bound(clock, trace):
         # The readings of a task that was in flight may have no meaning, or two. A round has nine.
         untimed = [task for task in tasks if task["status"] == "untimed" and task["note"]]
         assert len(untimed) <= 9, untimed
+        assert not any("ended before it started" in task["note"] for task in untimed), untimed
         tasks = [task for task in tasks if task not in untimed]
     assert_within_bounds(tasks, truth)
     for queue in {task["queue"] for task in tasks}:
