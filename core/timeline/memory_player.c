@@ -6,6 +6,9 @@
 #define MAX_BYTES (UINT64_C(1) << 50)
 #define MAX_TOTAL_BYTES (INT64_C(1) << 62)
 
+/* Far above real use; it bounds the memory that a crafted trace can take. */
+enum { MAX_LIVE_ALLOCATIONS = 1 << 21 };
+
 struct totals {
     int64_t allocated_bytes, reserved_bytes;
 };
@@ -70,6 +73,16 @@ static void announce_allocation(const struct memory_player *player, struct live_
     live->totals->allocated_bytes += live->item.bytes;
     live->is_announced = true;
     announce(player, MEMORY_ALLOCATED, live, time_ns, is_from_snapshot);
+}
+
+static bool is_left_out(struct memory_player *player, const Klap__Record *record)
+{
+    bool is_past_limit = player->live.count >= MAX_LIVE_ALLOCATIONS &&
+                         !id_map_get(&player->live, record->allocation->id);
+
+    player->left_out += is_past_limit;
+    player->timeline->process.memory_is_incomplete |= is_past_limit;
+    return is_past_limit;
 }
 
 static struct live_allocation *find_or_add(struct memory_player *player, const Klap__Record *record)
@@ -151,7 +164,7 @@ static bool read_snapshot(struct memory_player *player, const Klap__MemorySnapsh
 
         if (entry->body_case == KLAP__RECORD__BODY_RESERVATION && !reserve(player, entry, true))
             return false;
-        if (entry->body_case != KLAP__RECORD__BODY_ALLOCATION)
+        if (entry->body_case != KLAP__RECORD__BODY_ALLOCATION || is_left_out(player, entry))
             continue;
         struct live_allocation *live = find_or_add(player, entry);
         if (!live)
@@ -173,6 +186,8 @@ bool memory_player_feed(struct memory_player *player, const Klap__Record *record
         release(player, record->free->id, time_ns, false);
         return true;
     }
+    if (is_left_out(player, record))
+        return true;
     struct live_allocation *live = find_or_add(player, record);
     if (live && !live->is_announced)
         announce_allocation(player, live, time_ns, false);
@@ -191,6 +206,12 @@ void memory_player_end(struct memory_player *player)
         announce(player, MEMORY_LIVE_AT_END, live, end_ns, false);
     }
     free(entries);
+    struct timeline_loss *loss = player->left_out
+                                     ? facts_loss(player->timeline, LOST_MEMORY_RECORDS,
+                                                  "more than 2097152 allocations were live at once")
+                                     : NULL;
+    if (loss)
+        loss->count = player->left_out;
     id_map_clear(&player->live, free);
     id_map_clear(&player->totals, free);
 }

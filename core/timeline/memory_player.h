@@ -6,11 +6,12 @@
 
 /* Set the first two, and zero the rest. */
 struct memory_player {
-    const struct timeline *timeline;
+    struct timeline *timeline;
     const struct timeline_consumer *consumer;
     struct id_map live;   /* By id. */
     struct id_map totals; /* By pool, or by device. */
     uint64_t snapshot;    /* Counts those begun. */
+    uint64_t left_out;    /* Allocations past the limit on live ones. */
     bool is_in_snapshot;
 };
 

@@ -91,7 +91,7 @@ static bool push(struct span_player *player, struct stack *stack, struct run_cur
 
     if (is_known)
         return true;
-    if (!below->above && player->open_count < MAX_OPEN_SPANS)
+    if (!below->above)
         below->above = calloc(1, sizeof *below);
     struct open_span *open = below->above;
     if (!open)
@@ -152,8 +152,24 @@ static void free_stack(void *pointer)
     free(stack);
 }
 
+/* Counts the run's spans as lost, if it would leave yet more of them open. */
+static bool is_left_out(struct span_player *player, const Klap__SpanRun *run)
+{
+    const struct stack *stack = id_map_get(&player->stacks, (uint64_t)run->tid);
+    size_t ends = 0;
+
+    for (size_t i = 0; i < run->n_operations; i++)
+        ends += run->operations[i] == OPERATION_END;
+    if (run->n_operations - 2 * ends <= (stack ? stack->height : 0))
+        return false;
+    player->left_out += run->n_operations - ends - run->open_count;
+    return true;
+}
+
 bool span_player_feed(struct span_player *player, const Klap__SpanRun *run)
 {
+    if (player->open_count >= MAX_OPEN_SPANS && is_left_out(player, run))
+        return true;
     struct stack *stack = id_map_obtain(&player->stacks, (uint64_t)run->tid, sizeof *stack);
     struct run_cursor cursor = {.run = run};
 
@@ -215,5 +231,11 @@ void span_player_end(struct span_player *player)
         for (struct stack *stack = stacks[i].value; stack->height;)
             pop(player, stack, status, 0);
     free(stacks);
+    struct timeline_loss *loss =
+        player->left_out
+            ? facts_loss(player->timeline, "spans", "more than 1048576 were open at once")
+            : NULL;
+    if (loss)
+        loss->count = player->left_out;
     id_map_clear(&player->stacks, free_stack);
 }

@@ -6,10 +6,11 @@
 
 /* Set the first two, and zero the rest. */
 struct span_player {
-    const struct timeline *timeline;
+    struct timeline *timeline;
     const struct timeline_consumer *consumer;
     struct id_map stacks; /* By tid, of the threads that have a span open. */
     size_t open_count;
+    uint64_t left_out; /* Spans past the limit on open ones. */
 };
 
 /* `run` must have passed the survey. False when out of memory. */

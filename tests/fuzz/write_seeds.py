@@ -1,0 +1,41 @@
+"""Usage: write_seeds.py CORPUS [TRACE...]. Writes the fuzzers' first inputs under CORPUS."""
+
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from support import export_scene  # noqa: E402
+from faults.frames import split_frames  # noqa: E402
+from support.product import kernlap  # noqa: E402
+
+
+def write_trace_seeds(corpus, traces):
+    segments = [segment for trace in traces for segment in sorted(trace.glob("*.klap"))]
+    for number, segment in enumerate(segments):
+        batches = [frame.content for frame in split_frames(segment.read_bytes())]
+        framed = [struct.pack("<H", len(batch)) + batch for batch in batches if len(batch) < 2**16]
+        (corpus / f"batches-{number}").write_bytes(b"".join(framed))
+    (corpus / "segment").write_bytes(segments[0].read_bytes())
+
+
+def write_mediapipe_seeds(corpus, traces):
+    for number, trace in enumerate(traces):
+        kernlap("export", trace, "--format=mediapipe", "-o", corpus / f"exported-{number}")
+
+
+def main(corpus, *traces):
+    for name in ("trace", "mediapipe", "buffer"):
+        (corpus / name).mkdir(parents=True, exist_ok=True)
+    (corpus / "buffer" / "unharmed").write_bytes(bytes(1900))
+    with tempfile.TemporaryDirectory() as scratch:
+        scene = export_scene.write_scene(Path(scratch, "scene"))
+        ranks = export_scene.write_ranks(Path(scratch, "ranks"))
+        write_trace_seeds(corpus / "trace", [scene, ranks, *traces])
+        write_mediapipe_seeds(corpus / "mediapipe", [scene, ranks])
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
