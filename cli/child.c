@@ -33,7 +33,7 @@ static int check_file(const char *path)
 
 static int search_path(const char *command)
 {
-    const char *directories = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *variable = getenv("PATH"), *directories = variable ? variable : "/bin:/usr/bin";
     int failure = ENOENT;
     char path[PATH_MAX];
 

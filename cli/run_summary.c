@@ -111,12 +111,10 @@ void run_summary_print(const char *directory, const char *shown_name, int64_t ra
     trace_files_free(&files);
     if (!totals.has_device && backends)
         cli_say("no backend saw a device (enabled: %s). Likely causes: the program fell back to "
-                "the CPU or "
-                "uses another API (see --backends); it loads a vendor's library directly, or "
-                "through a loader "
-                "too old for layers; it is setuid or clears its environment; or no driver is "
-                "installed (see "
-                "`kernlap devices`).",
+                "the CPU or uses another API (see --backends); it loads a vendor's library "
+                "directly, as ncnn does when VK_ICD_FILENAMES is set, or through a loader too old "
+                "for layers; it is setuid or clears its environment; or no driver is installed "
+                "(see `kernlap devices`).",
                 backends);
     say_totals(&totals, shown_name, rank);
 }

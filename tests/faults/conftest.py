@@ -1,6 +1,7 @@
 import resource
 
 import pytest
+
 from faults.runs import Run
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

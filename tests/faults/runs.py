@@ -101,7 +101,11 @@ class Run:
         assert lost.keys() <= {"spans", "span ends", "launches", "task completions", "events"}
         spans = [(row["tid"], row["step"], row["end_ns"]) for row in view(trace, "spans")]
         tasks = [(row["launch_tid"], row["step"], row["status"]) for row in view(trace, "tasks")]
-        events = [(row["tid"], row["data"]) for row in view(trace, "events") if row["type"] == "CPU_TASK_USER"]
+        events = [
+            (row["tid"], row["data"])
+            for row in view(trace, "events")
+            if row["type"] == "CPU_TASK_USER"
+        ]
         self.check_kind(BEGIN, [span[:2] for span in spans], lost.get("spans", 0))
         self.check_kind(LAUNCH, [task[:2] for task in tasks], lost.get("launches", 0))
         self.check_kind(EVENT, events, lost.get("events", 0))

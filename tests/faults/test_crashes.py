@@ -6,6 +6,7 @@ import shutil
 import signal
 
 import pytest
+
 from faults.runs import WORKLOAD, losses, span_names
 from support.product import KERNLAP, SANITIZED, kernlap, run, view
 

@@ -1,6 +1,7 @@
 """What a user sees of a damaged trace. test_segment.c tries every byte."""
 
 import pytest
+
 from faults.frames import split_frames
 from faults.runs import losses
 from support.product import kernlap, view

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from faults.runs import WORKLOAD, losses
 from support.product import KERNLAP, run, view
 

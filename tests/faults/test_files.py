@@ -6,6 +6,7 @@ import signal
 import stat
 
 import pytest
+
 from faults.frames import split_frames
 from faults.runs import WORKLOAD, Run, losses, span_names
 from support.product import SANITIZED, run

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from faults.frames import PREAMBLE, frame_of
 from support.product import KERNLAP, SANITIZED, run
 from support.trace_writer import message_class

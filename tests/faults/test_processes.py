@@ -1,6 +1,7 @@
 """Forks, threads and other things that programs do: no deadlock, no mixed data."""
 
 import pytest
+
 from faults.runs import WORKLOAD, losses, span_names
 from support.product import BUILD, KERNLAP, SANITIZED, program, run, view
 

@@ -7,7 +7,8 @@
 #include "analysis/export/formats.h"
 #include "analysis/render/data.h"
 #include "analysis/render/text_table.h"
-#include "analysis/summary/sections.h"
+#include "analysis/summary/compute.h"
+#include "analysis/summary/formats.h"
 #include "analysis/views/compute.h"
 #include "analysis/views/registry.h"
 
@@ -73,9 +74,10 @@ static void write_views(struct trace *trace, size_t choice)
 static void write_summary(struct trace *trace)
 {
     struct page page = page_for(nowhere, 0);
+    struct filter filter = {0};
     struct summary summary;
 
-    if (summary_compute(trace, &summary, &page.error) == KLAP_OK)
+    if (summary_compute(trace, &filter, &summary, &page.error) == KLAP_OK)
         summary_write_text(&page, &summary);
     summary_clear(&summary);
 }

@@ -7,9 +7,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from support import export_scene  # noqa: E402
-from faults.frames import split_frames  # noqa: E402
-from support.product import kernlap  # noqa: E402
+from faults.frames import split_frames
+from support import export_scene
+from support.product import kernlap
 
 
 def write_trace_seeds(corpus, traces):
