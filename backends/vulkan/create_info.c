@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-void *find_loader_info(const void *chain, VkStructureType type, VkLayerFunction function)
+void *find_loader_link(const void *chain, VkStructureType type)
 {
     const VkLayerDeviceCreateInfo *info = chain_find(chain, type);
 
-    while (info && info->function != function)
+    while (info && info->function != VK_LAYER_LINK_INFO)
         info = chain_find(info->pNext, type);
     return (void *)info;
 }

@@ -7,7 +7,7 @@
 #include <vulkan/vk_layer.h>
 
 /* The loader's instance and device structs begin alike, and it means them to be changed. */
-void *find_loader_info(const void *chain, VkStructureType type, VkLayerFunction function);
+void *find_loader_link(const void *chain, VkStructureType type);
 
 bool has_name(const char *const *names, uint32_t count, const char *name);
 

@@ -7,7 +7,6 @@
 #include "backends/vulkan/registry.h"
 
 #include <pthread.h>
-#include <vulkan/vk_layer.h>
 
 enum { MAX_FAMILIES = 64, MAX_ADDED_EXTENSIONS = 2 };
 
@@ -41,7 +40,6 @@ struct device {
     VkDevice handle;
     struct device_functions next;
     PFN_vkGetDeviceProcAddr next_get_proc_addr;
-    PFN_vkSetDeviceLoaderData set_loader_data;
     PFN_vkGetCalibratedTimestampsEXT read_clock; /* NULL: it has no calibrated timestamps. */
     PFN_vkResetQueryPool reset_on_host;          /* NULL unless a family `is_read_by_host`. */
     const char

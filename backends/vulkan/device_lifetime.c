@@ -126,14 +126,11 @@ static void load_host_reset(struct device *device, bool is_enabled)
 static PFN_vkCreateDevice follow_link(const struct instance *instance, struct device *device,
                                       const VkDeviceCreateInfo *info)
 {
-    const VkStructureType type = VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
-    VkLayerDeviceCreateInfo *chain = find_loader_info(info->pNext, type, VK_LAYER_LINK_INFO);
-    VkLayerDeviceCreateInfo *callback =
-        find_loader_info(info->pNext, type, VK_LOADER_DATA_CALLBACK);
+    VkLayerDeviceCreateInfo *chain =
+        find_loader_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
     const VkLayerDeviceLink *link = chain->u.pLayerInfo;
 
     device->next_get_proc_addr = link->pfnNextGetDeviceProcAddr;
-    device->set_loader_data = callback->u.pfnSetDeviceLoaderData;
     chain->u.pLayerInfo = link->pNext;
     return (PFN_vkCreateDevice)link->pfnNextGetInstanceProcAddr(instance->handle, "vkCreateDevice");
 }

@@ -25,8 +25,8 @@ static VkResult create_next_instance(struct instance *instance, const VkInstance
                                      VkInstance *out_instance)
 {
     const char *extension = VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME;
-    VkLayerInstanceCreateInfo *chain = find_loader_info(
-        info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO, VK_LAYER_LINK_INFO);
+    VkLayerInstanceCreateInfo *chain =
+        find_loader_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
     VkInstanceCreateInfo extended = *info;
     const char **names = NULL;
 

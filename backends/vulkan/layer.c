@@ -9,6 +9,7 @@
 #include "backends/vulkan/submit.h"
 
 #include <string.h>
+#include <vulkan/vk_layer.h>
 
 static PFN_vkVoidFunction find_hook(const struct hook *const *tables, const char *name)
 {

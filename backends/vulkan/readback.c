@@ -1,6 +1,7 @@
 #include "backends/vulkan/readback.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { READBACKS_PER_FENCE = 8, MAX_READBACKS = 4096 };
 
@@ -105,11 +106,10 @@ static bool allocate_commands(const struct readbacks *all, VkCommandBuffer *out_
 
     if (device->next.AllocateCommandBuffers(device->handle, &info, &commands))
         return false;
-    /* The loader does this for the program's own; the layers below find their state by it. */
-    if (device->set_loader_data(device->handle, commands)) {
-        device->next.FreeCommandBuffers(device->handle, all->pool, 1, &commands);
-        return false;
-    }
+    /* The layers below find their state by the dispatch key, which the loader sets only for the
+     * program's own. Its callback for this searches all devices, and crashes on one that another
+     * thread is destroying. */
+    memcpy(commands, device->handle, sizeof(void *));
     *out_commands = commands;
     return true;
 }

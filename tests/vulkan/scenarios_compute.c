@@ -2,6 +2,7 @@
 #include "tests/vulkan/scenarios.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 static void every_command(struct gpu *gpu)
@@ -177,6 +178,25 @@ static void gated_dispatches(struct gpu *gpu)
 static void gated_submits(struct gpu *gpu)
 {
     run_behind_gate(gpu, 4200, 1);
+}
+
+static void *open_devices(void *is_over)
+{
+    for (struct gpu other; !*(atomic_bool *)is_over; gpu_close(&other))
+        gpu_open(&other, NULL);
+    return NULL;
+}
+
+/* Each of these submits needs a new command buffer of the layer's. */
+static void devices_come_and_go(struct gpu *gpu)
+{
+    atomic_bool is_over = false;
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, open_devices, &is_over);
+    run_behind_gate(gpu, 4000, 1);
+    is_over = true;
+    pthread_join(thread, NULL);
 }
 
 static void group_submit(struct gpu *gpu)
@@ -415,6 +435,7 @@ const struct scenario compute_scenarios[] = {
     {"gated", gated},
     {"gated_dispatches", gated_dispatches},
     {"gated_submits", gated_submits},
+    {"devices_come_and_go", devices_come_and_go},
     {"group_submit", group_submit},
     {"names", names},
     {"shader_objects", shader_objects},

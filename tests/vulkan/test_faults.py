@@ -79,6 +79,13 @@ def test_more_devices_than_the_layer_has_in_reserve(lab):
     assert len(set(recording.column("queue"))) == 34
 
 
+def test_another_thread_may_destroy_devices_during_a_submit(lab):
+    env = {**ONE_THREAD, "MALLOC_PERTURB_": 165}
+    for _ in range(4):  # It is a race.
+        recording = lab.record("devices_come_and_go", validate=False, env=env, on_full="wait")
+    assert kernel_counts(recording) == [4000]
+
+
 def test_after_device_loss_no_time_is_believed(lab):
     recording = record_fault(lab, "lose_device")
     assert recording.output.splitlines()[:4] == ["run 0", "run 0", "run 0", "run -4"]
