@@ -76,7 +76,10 @@ static bool try_likeness(const struct step_pattern *pattern, enum likeness liken
 /* Layers that differ only in size make a short pattern of names, inside the true one. */
 static bool is_better(const struct candidate *stricter, const struct candidate *looser)
 {
-    if (stricter->matcher.length <= looser->matcher.length)
+    /* A shorter pattern gains nothing by the broken steps at the sample's two ends. */
+    if (stricter->matcher.length < looser->matcher.length)
+        return stricter->covered >= looser->covered + 2 * looser->matcher.length;
+    if (stricter->matcher.length == looser->matcher.length)
         return stricter->covered > looser->covered;
     return stricter->covered * 4 >= looser->covered * 3;
 }

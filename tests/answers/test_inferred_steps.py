@@ -120,3 +120,14 @@ def test_downloads_divide_launches_that_each_have_a_wait(trace):
 def test_a_first_inference_with_trial_launches_is_the_warm_up(trace):
     write_launches(trace, "aaabcccde" + "abcde" * 4)
     assert pick(view(trace, "steps"), "kernels warm_up") == [(9, True), *[(5, False)] * 4]
+
+
+def test_one_kernel_launched_many_times_between_waits_is_one_step(trace):
+    with Trace(trace) as written:
+        program = Program(written.process())
+        for _ in range(8):
+            for _ in range(10):
+                program.launch("a", 100)
+            program.finish()
+        program.launch("a", 100)
+    assert pick(view(trace, "steps"), "kernels") == [(10,)] * 8
