@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HASH_KEYCMP(left, right, bytes) groups_compare_keys(left, right, bytes)
+#define HASH_KEYCMP(left, right, bytes) compare_words(left, right, bytes)
 #include "core/base/hash.h"
 
 struct group_entry {
@@ -24,7 +24,7 @@ static unsigned hash_key(const char *key, size_t key_bytes)
     return (unsigned)(hash >> 32);
 }
 
-int groups_compare_keys(const void *left, const void *right, size_t key_bytes)
+static inline int compare_words(const void *left, const void *right, size_t key_bytes)
 {
     uint64_t left_word, right_word;
 
@@ -37,14 +37,17 @@ int groups_compare_keys(const void *left, const void *right, size_t key_bytes)
     return 0;
 }
 
-void *groups_get(struct groups *groups, const void *initial)
+int groups_compare_keys(const void *left, const void *right, size_t key_bytes)
 {
-    struct group_entry *entry = groups->last_found;
+    return compare_words(left, right, key_bytes);
+}
 
-    if (entry && groups_compare_keys(entry->group, initial, groups->key_bytes) == 0)
-        return entry->group;
-
+/* Kept apart, so that finding the last group again saves no registers. */
+__attribute__((noinline)) static void *find_or_add(struct groups *groups, const void *initial)
+{
     unsigned hash = hash_key(initial, groups->key_bytes);
+    struct group_entry *entry;
+
     HASH_FIND_BYHASHVALUE(hh, groups->entries, initial, groups->key_bytes, hash, entry);
     if (!entry) {
         entry = malloc(sizeof *entry + groups->group_bytes);
@@ -60,6 +63,22 @@ void *groups_get(struct groups *groups, const void *initial)
     }
     groups->last_found = entry;
     return entry->group;
+}
+
+void *groups_get(struct groups *groups, const void *initial)
+{
+    struct group_entry *entry = groups->last_found;
+
+    if (entry && compare_words(entry->group, initial, groups->key_bytes) == 0)
+        return entry->group;
+    return find_or_add(groups, initial);
+}
+
+void *groups_recall(const struct groups *groups, const void *key)
+{
+    struct group_entry *entry = groups->last_found;
+
+    return entry && compare_words(entry->group, &key, sizeof key) == 0 ? entry->group : NULL;
 }
 
 void *groups_next(const struct groups *groups, const void *previous)

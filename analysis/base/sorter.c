@@ -32,6 +32,7 @@ struct sorter {
     ARRAY(struct run) runs;
     size_t heap_count; /* The first runs have records left, and are a heap with the least first. */
     size_t window_bytes;
+    char file_buffer[64 << 10];
 };
 
 static const char *temporary_directory(void)
@@ -82,17 +83,45 @@ static int compare_stably(const void *left_pointer, const void *right_pointer, v
     return order ? order : COMPARE(left, right);
 }
 
+/* Moves `order[count]` to its place among those before it. Returns how many it passed. */
+static size_t insert(struct sorter *sorter, size_t count)
+{
+    const char **order = sorter->order, *record = order[count];
+    size_t low = 0, high = count - 1;
+
+    if (compare_stably(&order[high], &record, &sorter->options) < 0)
+        return 0;
+    /* Its place is likely to be near. */
+    for (size_t stride = 1; stride < high && low == 0; stride *= 4) {
+        if (compare_stably(&order[high - stride], &record, &sorter->options) < 0)
+            low = high - stride + 1;
+        else
+            high -= stride;
+    }
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (compare_stably(&order[middle], &record, &sorter->options) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    memmove(order + low + 1, order + low, (count - low) * sizeof *order);
+    order[low] = record;
+    return count - low;
+}
+
+/* Records mostly come in order, and then inserting the few others is far quicker than a sort. */
 static void sort_in_memory(struct sorter *sorter)
 {
-    bool is_sorted = true;
+    enum { MOST_MOVES_PER_RECORD = 256 };
+    size_t next = 1;
 
-    for (size_t i = 0; i < sorter->count; i++) {
+    for (size_t i = 0; i < sorter->count; i++)
         sorter->order[i] = sorter->records + i * sorter->options.record_bytes;
-        if (is_sorted && i > 0)
-            is_sorted =
-                compare_stably(&sorter->order[i - 1], &sorter->order[i], &sorter->options) < 0;
-    }
-    if (!is_sorted)
+    for (size_t moves = 0; next < sorter->count && moves <= MOST_MOVES_PER_RECORD * next; next++)
+        moves += insert(sorter, next);
+    if (next < sorter->count)
         qsort_r(sorter->order, sorter->count, sizeof(char *), compare_stably, &sorter->options);
 }
 
@@ -112,10 +141,12 @@ static FILE *open_nameless_file(void)
 /* This and the functions below leave the cause of a failure in errno. */
 static bool spill(struct sorter *sorter)
 {
-    if (!sorter->file)
+    if (!sorter->file) {
         sorter->file = open_nameless_file();
-    if (!sorter->file)
-        return false;
+        if (!sorter->file)
+            return false;
+        setvbuf(sorter->file, sorter->file_buffer, _IOFBF, sizeof sorter->file_buffer);
+    }
     sort_in_memory(sorter);
 
     struct run run = {.file_begin = ftello(sorter->file)};

@@ -3,10 +3,19 @@
 #include <stdlib.h>
 
 #include "analysis/views/activity_log.h"
+#include "core/base/array.h"
+
+/* Several activities come for each task, and most views take none. */
+struct listener {
+    struct view_run *run;
+    void (*on_slice)(struct view_run *, const struct slice *);
+    void (*on_activity)(struct view_run *, const struct activity *);
+};
 
 struct audience {
     struct view_run *runs;
     size_t count;
+    ARRAY(struct listener) slice_listeners, activity_listeners;
     struct filter *filter;
     bool wants_slices, wants_activities;
     struct activity_log *log; /* Of the current process. */
@@ -19,6 +28,10 @@ struct audience {
          run++)                                                                                    \
         if (run->view->callback)                                                                   \
     run->view->callback(run, item)
+
+#define TELL_LISTENERS(listeners, callback, item)                                                  \
+    for (size_t i = 0; i < (listeners)->count; i++)                                                \
+    (listeners)->items[i].callback((listeners)->items[i].run, item)
 
 static bool takes(struct audience *audience, const struct timeline_process *process,
                   const struct timeline_context *context, const char *device, int64_t start_ns)
@@ -95,8 +108,8 @@ static void on_activity(void *user, const struct activity *activity, const struc
     struct audience *audience = user;
 
     if (slice && activity->is_selected)
-        TELL_EACH_VIEW(audience, on_slice, slice);
-    TELL_EACH_VIEW(audience, on_activity, activity);
+        TELL_LISTENERS(&audience->slice_listeners, on_slice, slice);
+    TELL_LISTENERS(&audience->activity_listeners, on_activity, activity);
 }
 
 static void on_process_begin(void *user, const struct timeline_process *process)
@@ -132,6 +145,11 @@ static enum klap_status play(struct trace *trace, struct audience *audience)
 
     for (size_t i = 0; i < audience->count; i++) {
         const struct view *view = audience->runs[i].view;
+        struct listener listener = {&audience->runs[i], view->on_slice, view->on_activity};
+
+        if ((view->on_slice && !ARRAY_PUSH(&audience->slice_listeners, listener)) ||
+            (view->on_activity && !ARRAY_PUSH(&audience->activity_listeners, listener)))
+            return klap_error_set(audience->error, KLAP_NO_MEMORY, "out of memory");
         audience->wants_slices |= view->on_slice || view->on_activity;
         audience->wants_activities |=
             view->on_activity || (view->on_slice && audience->filter->has_steps);
@@ -186,6 +204,8 @@ static enum klap_status compute(struct trace *trace, struct filter *filter,
         else
             table_destroy(audience.runs[i].table);
     }
+    free(audience.slice_listeners.items);
+    free(audience.activity_listeners.items);
     free(audience.runs);
     return status;
 }

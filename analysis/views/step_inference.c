@@ -99,7 +99,11 @@ void step_inference_destroy(struct step_inference *inference)
 
 static struct model *model_of(struct step_inference *inference, const char *name)
 {
-    struct model *model =
+    struct model *model = groups_recall(&inference->models, name);
+
+    if (model)
+        return model;
+    model =
         groups_get(&inference->models,
                    &(struct model){.name = name, .pause = PAUSE_PROGRAM_START, .lead = nowhere});
 

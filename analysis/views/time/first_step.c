@@ -31,7 +31,10 @@ struct model {
 
 static struct model *model_of(struct view_run *run, const char *name)
 {
-    return view_side_group(run, &(struct model){.name = name, .outside = parts_empty()});
+    struct model *model = groups_recall(&run->side_groups, name);
+
+    return model ? model
+                 : view_side_group(run, &(struct model){.name = name, .outside = parts_empty()});
 }
 
 static void add_setup(struct model *model, struct model *owner, int64_t now_ns)

@@ -14,6 +14,8 @@ struct parts parts_empty(void)
 void parts_advance(struct parts *parts, int64_t to_ns)
 {
     for (enum time_part part = 0; part < PART_COUNT && parts->now_ns < to_ns; part++) {
+        if (parts->until_ns[part] <= parts->now_ns)
+            continue;
         int64_t end_ns = parts->until_ns[part] < to_ns ? parts->until_ns[part] : to_ns;
         if (part >= PART_WAIT && parts->until_ns[PART_HOST] < end_ns)
             end_ns = parts->until_ns[PART_HOST];
