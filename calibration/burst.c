@@ -3,6 +3,7 @@
 #include "calibration/geometry.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Samples are named by their place among those of their source. Upper limits are negated, so that
  * on both sides the higher point is the tighter limit. */
@@ -46,22 +47,26 @@ static size_t keep_above(const struct search *search, size_t left, size_t right,
                          size_t count, size_t *out_highest)
 {
     const double *ticks = search->ticks, *ns = search->ns;
-    double run = ticks[right] - ticks[left], rise = ns[right] - ns[left], most = 0;
-    size_t kept = 0;
+    struct point from = {ticks[left], ns[left]};
+    double run = ticks[right] - from.ticks, rise = ns[right] - from.ns, most = 0;
+    uint16_t above[BURST_MAX_SAMPLES];
+    size_t kept = 0, dropped = 0;
 
     for (size_t i = 0; i < count; i++) {
         uint16_t point = points[i];
-        double height = (ns[point] - ns[left]) * run - (ticks[point] - ticks[left]) * rise;
+        double height = (ns[point] - from.ns) * run - (ticks[point] - from.ticks) * rise;
 
         /* No branch: which points are kept cannot be predicted. */
-        points[i] = points[kept];
-        points[kept] = point;
+        above[kept] = points[dropped] = point;
         kept += height > 0;
+        dropped = i + 1 - kept;
         if (height > most) {
             most = height;
             *out_highest = point;
         }
     }
+    memmove(points + kept, points, dropped * sizeof *points);
+    memcpy(points, above, kept * sizeof *points);
     return kept;
 }
 

@@ -78,7 +78,7 @@ void *groups_recall(const struct groups *groups, const void *key)
 {
     struct group_entry *entry = groups->last_found;
 
-    return entry && compare_words(entry->group, &key, sizeof key) == 0 ? entry->group : NULL;
+    return entry && compare_words(entry->group, key, groups->key_bytes) == 0 ? entry->group : NULL;
 }
 
 void *groups_next(const struct groups *groups, const void *previous)

@@ -25,8 +25,8 @@ struct groups {
  * address. NULL when out of memory. */
 void *groups_get(struct groups *groups, const void *initial);
 
-/* The group that was last returned, if this is its first key field, or NULL. With a key of one
- * field it spares the making of `initial`. */
+/* The group that was last returned, if it has the key fields at `key`, or NULL. This spares the
+ * making of a large `initial`. */
 void *groups_recall(const struct groups *groups, const void *key);
 
 /* Walks the groups in the order in which they were made: NULL gives the first, and ends the walk.

@@ -41,6 +41,13 @@ struct activity {
     bool is_selected; /* The filter takes it. A view may need the others, too. */
 };
 
+/* The key fields of a row for each step. */
+struct step_key {
+    const struct timeline_process *process;
+    const char *model;
+    int64_t step;
+};
+
 static inline bool activity_is_of_task(const struct activity *activity)
 {
     return activity->kind == ACTIVITY_LAUNCH || activity->kind == ACTIVITY_SLICE;

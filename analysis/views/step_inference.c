@@ -99,7 +99,7 @@ void step_inference_destroy(struct step_inference *inference)
 
 static struct model *model_of(struct step_inference *inference, const char *name)
 {
-    struct model *model = groups_recall(&inference->models, name);
+    struct model *model = groups_recall(&inference->models, &name);
 
     if (model)
         return model;

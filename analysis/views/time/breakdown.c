@@ -89,11 +89,14 @@ static void on_activity(struct view_run *run, const struct activity *activity)
     if (groups_count(&run->side_groups) >= FEWEST_FOLLOWED + 2 * state->kept)
         put_away(run, activity->start_ns);
 
-    struct row *stretch = view_side_group(run, &(struct row){.process = activity->process,
-                                                             .model = activity->model,
-                                                             .step = activity->step,
-                                                             .time = step_time_empty(),
-                                                             .inferred = activity->is_inferred});
+    struct row *stretch = groups_recall(
+        &run->side_groups, &(struct step_key){activity->process, activity->model, activity->step});
+    if (!stretch)
+        stretch = view_side_group(run, &(struct row){.process = activity->process,
+                                                     .model = activity->model,
+                                                     .step = activity->step,
+                                                     .time = step_time_empty(),
+                                                     .inferred = activity->is_inferred});
     if (!stretch)
         return;
     step_time_add(&stretch->time, activity);

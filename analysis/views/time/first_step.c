@@ -31,7 +31,7 @@ struct model {
 
 static struct model *model_of(struct view_run *run, const char *name)
 {
-    struct model *model = groups_recall(&run->side_groups, name);
+    struct model *model = groups_recall(&run->side_groups, &name);
 
     return model ? model
                  : view_side_group(run, &(struct model){.name = name, .outside = parts_empty()});

@@ -27,10 +27,14 @@ static struct row *row_of(struct view_run *run, const struct timeline_queue *que
 {
     if (!task_kind_computes(kind))
         return NULL;
-    return view_group(run, &(struct row){.device = queue->device->name,
-                                         .name = name,
-                                         .kind = task_kind_name(kind),
-                                         .total_ns = KLAP_NONE});
+
+    const char *key[] = {queue->device->name, name, task_kind_name(kind)};
+    struct row *row = groups_recall(&run->row_groups, key);
+    return row ? row
+               : view_group(run, &(struct row){.device = key[0],
+                                               .name = key[1],
+                                               .kind = key[2],
+                                               .total_ns = KLAP_NONE});
 }
 
 static void on_task(struct view_run *run, const struct timeline_task *task)

@@ -26,7 +26,10 @@ struct state {
 
 static struct row *row_of(struct view_run *run, const char *model, const char *node)
 {
-    return view_group(run, &(struct row){.model = model, .node = node, .host_ns = KLAP_NONE});
+    struct row *row = groups_recall(&run->row_groups, (const char *[]){model, node});
+
+    return row ? row
+               : view_group(run, &(struct row){.model = model, .node = node, .host_ns = KLAP_NONE});
 }
 
 /* A reported span need not nest, so it has no frame. */

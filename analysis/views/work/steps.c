@@ -24,14 +24,17 @@ static void on_activity(struct view_run *run, const struct activity *activity)
         view_hides_device_of(run, activity))
         return;
 
-    struct row *row = view_group(run, &(struct row){.process = activity->process,
-                                                    .model = activity->model,
-                                                    .step = activity->step,
-                                                    .start_ns = KLAP_NONE,
-                                                    .end_ns = KLAP_NONE,
-                                                    .last_task_end_ns = KLAP_NONE,
-                                                    .inferred = activity->is_inferred,
-                                                    .warm_up = activity->is_warm_up});
+    struct row *row = groups_recall(
+        &run->row_groups, &(struct step_key){activity->process, activity->model, activity->step});
+    if (!row)
+        row = view_group(run, &(struct row){.process = activity->process,
+                                            .model = activity->model,
+                                            .step = activity->step,
+                                            .start_ns = KLAP_NONE,
+                                            .end_ns = KLAP_NONE,
+                                            .last_task_end_ns = KLAP_NONE,
+                                            .inferred = activity->is_inferred,
+                                            .warm_up = activity->is_warm_up});
     if (!row)
         return;
     if (activity->kind == ACTIVITY_STEP) {
