@@ -88,17 +88,17 @@ static void note_losses(const struct survey *survey, enum klap_status recovery,
     bool is_running = recovery == KLAP_WRONG_STATE;
     /* A running process may be in the middle of writing a frame. */
     uint64_t damaged = survey->damaged_stretches - (is_running && survey->damaged_stretches);
+    uint64_t missing = survey->missing_frames;
 
     if (survey->first_sequence > 1 && survey->process->segments[0].name.index > 0)
         timeline_add_loss(timeline, "earlier frames",
                           "the first segments are not there: max_size removes the oldest",
                           survey->first_sequence - 1);
     else if (survey->first_sequence > 1)
-        timeline_add_loss(timeline, LOST_FRAMES, "the start of the trace is damaged",
-                          survey->first_sequence - 1);
-    if (damaged || survey->missing_frames)
+        missing += survey->first_sequence - 1;
+    if (damaged || missing)
         timeline_add_loss(timeline, LOST_FRAMES, "a file of the trace is cut, damaged or missing",
-                          damaged > survey->missing_frames ? damaged : survey->missing_frames);
+                          damaged > missing ? damaged : missing);
     if (is_unfinished && !is_running && (!damaged || recovery != KLAP_OK))
         timeline_add_loss(timeline, LOST_FRAMES,
                           recovery != KLAP_OK

@@ -12,6 +12,11 @@ find_program(KERNLAP_PYTHON python3 HINTS /usr/bin)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 
+set(timeout_s 300)
+if(CMAKE_CROSSCOMPILING)
+  set(timeout_s 3000) # An emulator runs them.
+endif()
+
 add_library(kernlap_unit STATIC support/unit.c)
 target_link_libraries(kernlap_unit PUBLIC PkgConfig::CUNIT)
 
@@ -29,7 +34,7 @@ function(kernlap_add_tests)
     else()
       add_test(NAME ${name} COMMAND ${KERNLAP_PYTHON} -B -m pytest ${file})
     endif()
-    set_tests_properties(${name} PROPERTIES LABELS ${part} TIMEOUT 300 ENVIRONMENT
+    set_tests_properties(${name} PROPERTIES LABELS ${part} TIMEOUT ${timeout_s} ENVIRONMENT
       "KERNLAP_TEST_BUILD=${PROJECT_BINARY_DIR};KERNLAP_TEST_SANITIZE=${KERNLAP_SANITIZE}")
   endforeach()
 endfunction()

@@ -42,7 +42,7 @@ def test_a_damaged_frame_costs_only_itself(job, segment):
         damaged = bytearray(whole)
         damaged[(frame.start + frame.end) // 2] ^= 0x10
         segment.write_bytes(damaged)
-        assert losses(job.trace).keys() == {"frames"}
+        assert losses(job.trace) == {"frames": 1}
         missing += set(range(401)) - set(steps(job.trace))
     assert sorted(missing) == list(range(401))
 
