@@ -56,7 +56,7 @@ static void check_bursts(uint64_t seed)
     CHECK_EQUAL(summary.samples, trial.observations.count);
     CHECK_EQUAL(summary.rejected_samples, lies);
     CHECK_EQUAL(single.rejected_samples, lies);
-    CHECK_BETWEEN(llabs(summary.error_ns - single.error_ns), 0, 2 + single.error_ns / 10);
+    CHECK_BETWEEN(llabs(summary.error_ns - single.error_ns), 0, 2 + 0.1 * (double)single.error_ns);
     trial_end(&trial);
 }
 
