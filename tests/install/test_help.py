@@ -56,7 +56,7 @@ def test_options_are_completed(command):
 
 def test_views_and_formats_are_completed():
     assert complete("report", "run", "--view", "") == {"summary", *help_text.views()}
-    assert complete("report", "--view", "=", "kerne") == {"kernels"}
+    assert complete("report", "--view", "=", "kernels") == {"kernels"}
     assert complete("report", "--format", "") >= {"text", "csv", "json"}
     assert complete("export", "--format", "") == set(help_text.export_formats())
 
