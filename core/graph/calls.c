@@ -97,7 +97,7 @@ enum klap_status klap_graph_call_begin(struct klap_graph *graph, int32_t node,
         .graph = graph,
         .measured = {.node = node, .type = type},
         .input_timestamp = input_timestamp,
-        .is_measured = graph->state == GRAPH_RUNNING,
+        .is_measured = graph_is_measuring(graph),
         .has_span = KLAP_IS_ON(),
     };
     if (call.has_span) {
@@ -148,7 +148,7 @@ void klap_graph_call_end(struct klap_graph_call *call, const struct klap_packet 
     if (!open.graph)
         return;
     *call = (struct klap_graph_call){0};
-    if (open.is_measured)
+    if (open.is_measured && !graph_is_inherited(open.graph))
         end_measuring(&open, outputs, outputs ? output_count : 0);
     if (open.has_span) {
         klap_end();
@@ -164,7 +164,7 @@ void klap_graph_add_packet(struct klap_graph *graph, const struct klap_packet *p
         loss_add(LOSS_BAD_ARGUMENT, 1);
         return;
     }
-    if (graph->state != GRAPH_RUNNING || packet->timestamp == KLAP_NONE)
+    if (!graph_is_measuring(graph) || packet->timestamp == KLAP_NONE)
         return;
     struct graph_time now = graph_now(graph);
     struct open_call feeding = {
@@ -195,7 +195,7 @@ enum klap_status klap_graph_log(struct klap_graph *graph, int32_t node,
         return klap_error_set(out_error, KLAP_INVALID,
                               "klap_graph_log: the event has no valid size, type or time; start "
                               "from KLAP_EVENT_INIT");
-    if (graph->state != GRAPH_RUNNING || !recorder_is_recording())
+    if (!graph_is_measuring(graph) || !recorder_is_recording())
         return KLAP_OK;
     struct graph_time now = graph_now(graph);
     struct klap_context context = context_of(graph, node, KLAP_NONE);

@@ -112,7 +112,7 @@ static enum klap_status check_arguments(const struct klap_graph *graph, const ch
     }
     *out_bytes = NULL;
     *out_size = 0;
-    return graph_check_started(graph, function, out_error);
+    return graph_check_own(graph, function, out_error);
 }
 
 static enum klap_status hand_over(struct capture *capture, void **out_bytes, size_t *out_size,
@@ -171,7 +171,9 @@ enum klap_status klap_graph_trace(struct klap_graph *graph, int64_t begin_ns, in
 /* Returns 0 or an errno. A failure leaves no half message behind. */
 static int append_to_file(const char *path, bool is_first, const struct capture *capture)
 {
-    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (is_first ? O_TRUNC : 0), 0666);
+    /* Without O_NONBLOCK, a pipe that nobody reads would hold up the program for good. */
+    int file =
+        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | (is_first ? O_TRUNC : 0), 0666);
     off_t start = file < 0 ? -1 : lseek(file, 0, SEEK_END);
     int failure = start < 0 ? errno : 0;
 
@@ -234,7 +236,7 @@ enum klap_status capture_write(struct klap_graph *graph, enum write_kind kind,
 enum klap_status klap_graph_write(struct klap_graph *graph, struct klap_error *out_error)
 {
     KEEP_ERRNO;
-    enum klap_status status = graph_check_started(graph, __func__, out_error);
+    enum klap_status status = graph_check_own(graph, __func__, out_error);
 
     if (status != KLAP_OK)
         return status;

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/base/host_clock.h"
 #include "core/base/sized.h"
@@ -189,7 +188,7 @@ static enum klap_status prepare(struct klap_graph *graph, struct klap_error *out
         return status;
     }
     describe(graph, clock_offset_ns);
-    graph->pid = getpid();
+    graph->pid = owner_claim();
     graph->state = GRAPH_STOPPED;
     return KLAP_OK;
 }
@@ -206,8 +205,8 @@ enum klap_status klap_graph_start(struct klap_graph *graph, struct klap_error *o
     KEEP_ERRNO;
     enum klap_status status = KLAP_OK;
 
-    if (!graph)
-        return graph_check_started(NULL, __func__, out_error);
+    if (!graph || graph_is_inherited(graph))
+        return graph_check_own(graph, __func__, out_error);
     pthread_mutex_lock(&graph->control_lock);
     if (graph->state == GRAPH_NEW)
         status = prepare(graph, out_error);
@@ -245,13 +244,10 @@ static enum klap_status stop(struct klap_graph *graph, struct klap_error *out_er
 enum klap_status klap_graph_stop(struct klap_graph *graph, struct klap_error *out_error)
 {
     KEEP_ERRNO;
-    enum klap_status status = graph_check_started(graph, __func__, out_error);
+    enum klap_status status = graph_check_own(graph, __func__, out_error);
 
     if (status != KLAP_OK)
         return status;
-    if (graph->pid != getpid())
-        return klap_error_set(out_error, KLAP_WRONG_STATE,
-                              "%s: the graph belongs to the parent of this process", __func__);
     pthread_mutex_lock(&graph->control_lock);
     status = graph->state == GRAPH_STOPPED
                  ? klap_error_set(out_error, KLAP_WRONG_STATE, "%s: the graph is stopped", __func__)
@@ -264,7 +260,7 @@ static void change_state(struct klap_graph *graph, enum graph_state from, enum g
 {
     KEEP_ERRNO;
 
-    if (!graph)
+    if (!graph || graph_is_inherited(graph))
         return;
     pthread_mutex_lock(&graph->control_lock);
     if (graph->state == from)
@@ -284,7 +280,7 @@ void klap_graph_resume(struct klap_graph *graph)
 
 void klap_graph_reset(struct klap_graph *graph)
 {
-    if (!graph || graph->state == GRAPH_NEW)
+    if (graph_check_own(graph, __func__, NULL) != KLAP_OK)
         return;
     pthread_mutex_lock(&graph->capture_lock);
     measures_reset(&graph->measures);
@@ -309,8 +305,7 @@ void klap_graph_destroy(struct klap_graph *graph)
 {
     KEEP_ERRNO;
 
-    /* In a forked child, the graph's files are the parent's and its locks may be held for good. */
-    if (!graph || (graph->state != GRAPH_NEW && graph->pid != getpid()))
+    if (!graph || graph_is_inherited(graph))
         return;
     if (graph->state != GRAPH_NEW)
         write_last(graph);

@@ -57,7 +57,9 @@ enum klap_status klap_graph_node_profile(struct klap_graph *graph, int32_t node,
     if (!out_profile)
         return klap_error_set(out_error, KLAP_INVALID, "%s: out_profile is NULL", __func__);
     *out_profile = NULL;
-    enum klap_status status = graph_check_node(graph, node, __func__, out_error);
+    enum klap_status status = graph_check_own(graph, __func__, out_error);
+    if (status == KLAP_OK)
+        status = graph_check_node(graph, node, __func__, out_error);
     if (status != KLAP_OK)
         return status;
     const Mediapipe__CalculatorProfile *message =

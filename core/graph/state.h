@@ -9,6 +9,7 @@
 
 #include "core/graph/event_log.h"
 #include "core/graph/measures.h"
+#include "core/graph/owner.h"
 #include "core/profile/trace_builder.h"
 
 enum graph_state { GRAPH_NEW, GRAPH_RUNNING, GRAPH_PAUSED, GRAPH_STOPPED };
@@ -60,6 +61,17 @@ static inline int64_t graph_file_ns(struct graph_time time)
     return wrapping_sum(time.host_ns, time.offset_ns);
 }
 
+/* In a forked child, the graph's files are the parent's and its locks may be held for good. */
+static inline bool graph_is_inherited(const struct klap_graph *graph)
+{
+    return graph->state != GRAPH_NEW && !owner_is_this_process(graph->pid);
+}
+
+static inline bool graph_is_measuring(const struct klap_graph *graph)
+{
+    return graph->state == GRAPH_RUNNING && !graph_is_inherited(graph);
+}
+
 static inline enum klap_status graph_check_started(const struct klap_graph *graph,
                                                    const char *function,
                                                    struct klap_error *out_error)
@@ -70,6 +82,18 @@ static inline enum klap_status graph_check_started(const struct klap_graph *grap
                    graph ? "the graph has not started; call klap_graph_start() first"
                          : "the graph is NULL");
     return graph ? KLAP_WRONG_STATE : KLAP_INVALID;
+}
+
+/* For functions that take the graph's locks. */
+static inline enum klap_status graph_check_own(const struct klap_graph *graph, const char *function,
+                                               struct klap_error *out_error)
+{
+    if (!graph || !graph_is_inherited(graph))
+        return graph_check_started(graph, function, out_error);
+    klap_error_set(out_error, KLAP_OK,
+                   "%s: the graph belongs to the parent of this process; create a new one",
+                   function);
+    return KLAP_WRONG_STATE;
 }
 
 static inline enum klap_status graph_check_node(const struct klap_graph *graph, int32_t node,

@@ -1,8 +1,11 @@
 /* The event log, its captures and its files. */
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/graph/rig.h"
@@ -251,6 +254,86 @@ static void test_a_periodic_failure_is_reported_and_the_writer_ends_with_the_gra
     CHECK(unlink("late/0.binarypb") == 0 && rmdir("late") == 0);
 }
 
+static void test_a_pipe_in_place_of_a_file_is_an_error_and_no_wait(void)
+{
+    REQUIRE(mkfifo("pipe_0.binarypb", 0600) == 0);
+    struct klap_graph *graph = start_filter(CONFIG(ON_DISK("pipe_")));
+
+    run_filter(graph, 1, 10, 20);
+    CHECK_EQUAL(klap_graph_write(graph, &error), KLAP_IO_ERROR);
+    CHECK(unlink("pipe_0.binarypb") == 0);
+    klap_graph_destroy(graph);
+    CHECK_EQUAL(count_records(read_profile("pipe_0.binarypb")), 1);
+    unlink("pipe_0.binarypb");
+}
+
+static _Thread_local bool is_capturer;
+static sem_t capture_has_begun, capture_may_end;
+
+/* A capture with a margin reads the clock while it holds the graph's lock. */
+static int64_t stall_the_capturer(void *user)
+{
+    (void)user;
+    if (is_capturer) {
+        sem_post(&capture_has_begun);
+        sem_wait(&capture_may_end);
+    }
+    return 0;
+}
+
+static void *capture_slowly(void *graph)
+{
+    is_capturer = true;
+    klap_graph_write(graph, NULL);
+    return NULL;
+}
+
+static bool is_refused_in_child(struct klap_graph *graph)
+{
+    struct klap_node_profile *profile;
+    void *bytes;
+    size_t size;
+
+    alarm(60);
+    klap_graph_pause(graph);
+    klap_graph_reset(graph);
+    return klap_graph_write(graph, NULL) == KLAP_WRONG_STATE &&
+           klap_graph_capture(graph, &bytes, &size, NULL) == KLAP_WRONG_STATE &&
+           klap_graph_trace(graph, 0, 1, &bytes, &size, NULL) == KLAP_WRONG_STATE &&
+           klap_graph_node_profile(graph, 0, &profile, NULL) == KLAP_WRONG_STATE &&
+           klap_graph_stop(graph, NULL) == KLAP_WRONG_STATE &&
+           klap_graph_start(graph, NULL) == KLAP_WRONG_STATE;
+}
+
+static void test_a_child_neither_waits_for_its_parents_locks_nor_writes_its_files(void)
+{
+    struct klap_profiler_config config = CONFIG(ON_DISK("fork_"), .trace_log_margin_usec = 1);
+    struct klap_graph_options options = {
+        .size = sizeof options, .profiler_config = &config, .clock_ns = stall_the_capturer};
+    struct klap_graph *graph;
+    pthread_t capturer;
+    int status = -1;
+
+    sem_init(&capture_has_begun, 0, 0);
+    sem_init(&capture_may_end, 0, 0);
+    REQUIRE(klap_graph_create(&options, &graph, &error) == KLAP_OK);
+    add_node(graph, NODE(.name = "only"));
+    REQUIRE(klap_graph_start(graph, &error) == KLAP_OK);
+    REQUIRE(pthread_create(&capturer, NULL, capture_slowly, graph) == 0);
+    sem_wait(&capture_has_begun);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(is_refused_in_child(graph) ? 0 : 1);
+    waitpid(child, &status, 0);
+    CHECK_EQUAL(status, 0);
+    CHECK(access("fork_0.binarypb", F_OK) != 0);
+    sem_post(&capture_may_end);
+    pthread_join(capturer, NULL);
+    CHECK_EQUAL(klap_graph_stop(graph, &error), KLAP_OK);
+    klap_graph_destroy(graph);
+    CHECK(unlink("fork_0.binarypb") == 0);
+}
+
 int main(void)
 {
     char folder[] = "graph-log-XXXXXX";
@@ -267,6 +350,8 @@ int main(void)
                   TEST(test_an_open_call_waits_for_the_next_capture),
                   TEST(test_files_rotate_with_the_config_once_in_each),
                   TEST(test_a_failed_or_skipped_write_loses_nothing_and_the_last_leaves_no_margin),
+                  TEST(test_a_pipe_in_place_of_a_file_is_an_error_and_no_wait),
+                  TEST(test_a_child_neither_waits_for_its_parents_locks_nor_writes_its_files),
                   TEST(test_a_periodic_failure_is_reported_and_the_writer_ends_with_the_graph));
     if (chdir("..") == 0)
         rmdir(folder);
