@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
+#include "cli/output_guard.h"
 
 #define DEFAULT_THRESHOLD 0.05
 #define MEASURE_NAMES "step, kernel, transfer, node_device, node_host, memory"
@@ -110,7 +111,11 @@ static int parse_options(int argc, char **argv, struct request *request)
     }
     if (outcome == CONTINUE && argc - optind != SIDE_COUNT)
         return cli_usage_error("diff", "name two traces: the one before and the one after");
-    return outcome;
+    if (outcome != CONTINUE)
+        return outcome;
+    int refusal = output_guard_check("diff", request->output_path,
+                                     (const char *const *)argv + optind, SIDE_COUNT);
+    return refusal ? refusal : CONTINUE;
 }
 
 static void warn(struct page *page, const struct request *request, const struct samples *sides)

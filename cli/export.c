@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
+#include "cli/output_guard.h"
 
 struct destination {
     const char *path;
@@ -162,8 +163,6 @@ static const char *path_problem(const struct export_format *format, const char *
         return "this format is a directory, so it cannot go to standard output";
     if (is_stdout && format->is_binary && isatty(STDOUT_FILENO))
         return "this format is binary and standard output is a terminal; name a file";
-    if (ends_with(path, ".klap"))
-        return "a name that ends in .klap is a trace's own; choose another";
     return NULL;
 }
 
@@ -201,5 +200,9 @@ int command_export(int argc, char **argv)
     const char *problem = path_problem(format, path);
     if (problem)
         return cli_usage_error("export", "-o %s: %s", path, problem);
-    return export_traces((const char *const *)argv + optind, (size_t)(argc - optind), format, path);
+
+    const char *const *traces = (const char *const *)argv + optind;
+    size_t trace_count = (size_t)(argc - optind);
+    int refusal = output_guard_check("export", path, traces, trace_count);
+    return refusal ? refusal : export_traces(traces, trace_count, format, path);
 }

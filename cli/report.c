@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/html/html.h"
 #include "analysis/render/data.h"
@@ -12,6 +13,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
+#include "cli/output_guard.h"
 #include "cli/progress.h"
 #include "cli/report_options.h"
 
@@ -102,11 +104,28 @@ static enum klap_status write_report(struct trace *trace, struct report_options 
     return output_file_close(&file, page_status(&page, out_error), out_error);
 }
 
+/* Unlike `export`, this command does not take its format from the suffix. */
+static void warn_of_misleading_suffix(const struct report_options *options)
+{
+    const char *suffix = options->output_path ? strrchr(options->output_path, '.') : NULL;
+
+    if (suffix && options->format == FORMAT_TEXT &&
+        (strcmp(suffix, ".html") == 0 || strcmp(suffix, ".csv") == 0 ||
+         strcmp(suffix, ".json") == 0))
+        cli_say("%s gets plain text; add --format %s for what its name says", options->output_path,
+                suffix + 1);
+}
+
 static int report(struct report_options *options)
 {
     struct klap_error error;
     struct trace *trace;
 
+    int refusal =
+        output_guard_check("report", options->output_path, options->paths, options->path_count);
+    if (refusal)
+        return refusal;
+    warn_of_misleading_suffix(options);
     progress_begin(options->paths, options->path_count, options->filter.has_steps ? 3 : 2);
     enum klap_status status = trace_open(options->paths, options->path_count, &trace, &error);
     if (status == KLAP_OK)

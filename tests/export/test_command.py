@@ -33,6 +33,22 @@ def test_bad_usage_gets_one_line(tmp_path, arguments, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("command", ["export", "report", "diff"])
+def test_no_command_writes_over_a_trace(trace, tmp_path, command):
+    profile = tmp_path / "a.binarypb"
+    kernlap("export", write_scene(trace), "-o", profile)
+    for source, target in (profile, profile), (trace, next(trace.glob("*.klap"))):
+        before = target.read_bytes()
+        assert "choose another" in kernlap(command, source, source, "-o", target, status=2).stderr
+        assert target.read_bytes() == before
+
+
+def test_a_text_report_under_another_formats_name_is_pointed_out(trace, tmp_path):
+    write_ranks(trace, 1)
+    assert "add --format html" in kernlap("report", trace, "-o", tmp_path / "a.html").stderr
+    assert kernlap("report", trace, "--format=html", "-o", tmp_path / "a.html").stderr == ""
+
+
 def test_the_suffix_chooses_the_format(trace, tmp_path):
     write_ranks(trace)
     for name in "a.json", "a.anything":
