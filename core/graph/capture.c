@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/format/segment_writer.h"
 #include "core/recorder/state.h"
 
 /* Nothing is taken from the graph until the capture is committed. */
@@ -177,6 +178,9 @@ static int append_to_file(const char *path, bool is_first, const struct capture 
     off_t start = file < 0 ? -1 : lseek(file, 0, SEEK_END);
     int failure = start < 0 ? errno : 0;
 
+    /* SIGXFSZ would end the program. */
+    if (!failure && !file_size_is_allowed((uint64_t)start + capture->size_bytes))
+        failure = EFBIG;
     for (size_t done = 0; !failure && done < capture->size_bytes;) {
         ssize_t written = write(file, capture->bytes + done, capture->size_bytes - done);
 
@@ -221,7 +225,10 @@ enum klap_status capture_write(struct klap_graph *graph, enum write_kind kind,
 {
     struct capture capture = {.message = MEDIAPIPE__GRAPH_PROFILE__INIT};
     enum klap_status status = KLAP_OK;
+    int cancel_state;
 
+    /* A thread that was cancelled in a system call would keep the lock for good. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&graph->capture_lock);
     if (!select_untaken(graph, kind != WRITE_ROUTINE, &capture))
         status = out_of_memory(out_error);
@@ -230,6 +237,7 @@ enum klap_status capture_write(struct klap_graph *graph, enum write_kind kind,
     pthread_mutex_unlock(&graph->capture_lock);
     release(&capture);
     free(capture.bytes);
+    pthread_setcancelstate(cancel_state, NULL);
     return status;
 }
 

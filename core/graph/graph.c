@@ -226,8 +226,12 @@ static enum klap_status stop(struct klap_graph *graph, struct klap_error *out_er
 
     set_state(graph, GRAPH_STOPPED);
     if (graph->has_writer) {
+        int cancel_state;
+
         sem_post(&graph->stop_writer);
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state); /* The lock is held. */
         pthread_join(graph->writer, NULL);
+        pthread_setcancelstate(cancel_state, NULL);
         graph->has_writer = false;
     }
     if (graph->settings.values.enable_profiler && recorder_is_recording())

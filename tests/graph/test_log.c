@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -267,6 +268,43 @@ static void test_a_pipe_in_place_of_a_file_is_an_error_and_no_wait(void)
     unlink("pipe_0.binarypb");
 }
 
+static void test_a_limit_on_file_sizes_is_an_error_and_no_signal(void)
+{
+    struct klap_graph *graph = start_filter(CONFIG(ON_DISK("limit_")));
+    struct rlimit usual;
+
+    run_filter(graph, 1, 10, 20);
+    REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){8, usual.rlim_max}) == 0);
+    enum klap_status status = klap_graph_write(graph, &error);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    CHECK_EQUAL(status, KLAP_IO_ERROR);
+    klap_graph_destroy(graph);
+    CHECK_EQUAL(count_records(read_profile("limit_0.binarypb")), 1);
+    unlink("limit_0.binarypb");
+}
+
+static void *stop_while_cancelled(void *graph)
+{
+    pthread_cancel(pthread_self());
+    klap_graph_stop(graph, NULL);
+    return graph;
+}
+
+static void test_a_cancelled_thread_leaves_no_lock_behind(void)
+{
+    struct klap_graph *graph = start_filter(CONFIG(.trace_enabled = true, .trace_log_path = "cut_",
+                                                   .trace_log_interval_usec = 1000000000));
+    pthread_t thread;
+
+    run_filter(graph, 1, 10, 20);
+    REQUIRE(pthread_create(&thread, NULL, stop_while_cancelled, graph) == 0);
+    pthread_join(thread, NULL);
+    klap_graph_destroy(graph);
+    CHECK_EQUAL(count_records(read_profile("cut_0.binarypb")), 1);
+    unlink("cut_0.binarypb");
+}
+
 static _Thread_local bool is_capturer;
 static sem_t capture_has_begun, capture_may_end;
 
@@ -351,6 +389,8 @@ int main(void)
                   TEST(test_files_rotate_with_the_config_once_in_each),
                   TEST(test_a_failed_or_skipped_write_loses_nothing_and_the_last_leaves_no_margin),
                   TEST(test_a_pipe_in_place_of_a_file_is_an_error_and_no_wait),
+                  TEST(test_a_limit_on_file_sizes_is_an_error_and_no_signal),
+                  TEST(test_a_cancelled_thread_leaves_no_lock_behind),
                   TEST(test_a_child_neither_waits_for_its_parents_locks_nor_writes_its_files),
                   TEST(test_a_periodic_failure_is_reported_and_the_writer_ends_with_the_graph));
     if (chdir("..") == 0)
