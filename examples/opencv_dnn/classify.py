@@ -10,15 +10,16 @@ node is open on the thread that calls it. The weights are random, so nothing is 
 import argparse
 import itertools
 import os
+from typing import TypeAlias
 
-import cv2
+import cv2  # type: ignore[import]  # Debian's has no type stubs.
 import numpy as np
 from numpy.typing import NDArray
 
 import kernlap
 
 Blob = NDArray[np.float32]
-Network = cv2.dnn_Net
+Network: TypeAlias = cv2.dnn_Net
 SIDE = 48
 
 
