@@ -7,7 +7,10 @@ static _Atomic pid_t claimed_pid;
 
 pid_t owner_claim(void)
 {
-    return claimed_pid = getpid();
+    pid_t pid = getpid();
+
+    claimed_pid = pid;
+    return pid;
 }
 
 bool owner_is_this_process(pid_t owner)
