@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/mman.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -13,6 +14,8 @@
 #include "core/format/segment_writer.h"
 
 enum { RESERVE_SHARE = 8, MIN_RESERVE_CHUNKS = 2 };
+/* About what a busy thread fills between two drains. */
+enum { PREFAULTED_CHUNKS = 256, CHUNKS_PER_PREFAULT = 8 };
 
 static size_t mapped_bytes(size_t chunk_count)
 {
@@ -128,6 +131,18 @@ int buffer_adopt(struct buffer *buffer, const char *path, uid_t owner, bool is_c
     int failure = map_abandoned(buffer, fd, path, is_copy);
     close(fd);
     return failure;
+}
+
+void buffer_prefault(const struct buffer *buffer)
+{
+    size_t first = reserve_chunks(buffer);
+
+    /* In pieces, since each call holds up the program's own mmap(). */
+    for (size_t index = first;
+         index < first + PREFAULTED_CHUNKS && index + CHUNKS_PER_PREFAULT <= buffer->chunk_count;
+         index += CHUNKS_PER_PREFAULT)
+        madvise(&buffer->chunks[index], (size_t)CHUNKS_PER_PREFAULT * CHUNK_BYTES,
+                MADV_POPULATE_WRITE);
 }
 
 void buffer_unmap(struct buffer *buffer)

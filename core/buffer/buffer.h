@@ -25,6 +25,10 @@ int buffer_create(struct buffer *buffer, const char *path, uint64_t size_bytes);
  * that `owner` has finished making. */
 int buffer_adopt(struct buffer *buffer, const char *path, uid_t owner, bool is_copy);
 
+/* Maps the pages of the chunks that threads take first (Linux 5.14). Their page faults would
+ * otherwise cost a young program more than all of its stores. */
+void buffer_prefault(const struct buffer *buffer);
+
 void buffer_unmap(struct buffer *buffer);
 
 /* Lets go of the memory and the lock, but keeps the addresses valid for threads that are still in

@@ -21,6 +21,7 @@ static void *run(void *argument)
     struct series *series = drainer->series;
 
     detach_descriptors();
+    buffer_prefault(&series->sink.buffer);
     for (bool is_last = false; !is_last;) {
         worker_wait(&series->sink.wake_drain, drainer->interval_ns);
         while (sem_trywait(&series->sink.wake_drain) == 0)
