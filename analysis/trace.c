@@ -6,9 +6,9 @@
 
 #include "analysis/call_sites.h"
 #include "analysis/import/mediapipe.h"
+#include "analysis/read_ahead.h"
 #include "analysis/trace_files.h"
 #include "core/format/rows.h"
-#include "core/format/segment_reader.h"
 
 struct recorded_process {
     struct timeline *timeline;
@@ -71,9 +71,11 @@ static enum klap_status survey_segment(struct survey *survey, struct segment_fil
         file->size_bytes = 0;
         return KLAP_OK;
     }
-    for (const Klap__Batch *batch; status == KLAP_OK && (batch = segment_reader_next(reader));)
+    struct read_ahead ahead = {.reader = reader};
+    for (const Klap__Batch *batch; status == KLAP_OK && (batch = read_ahead_next(&ahead));)
         if (!survey_batch(survey, batch))
             status = out_of_memory(out_error);
+    read_ahead_end(&ahead);
     if (reader)
         survey->damaged_stretches += segment_reader_damage(reader);
     segment_reader_close(reader);
@@ -265,12 +267,12 @@ static enum klap_status play_process(const struct recorded_process *process,
             return out_of_memory(out_error);
     for (size_t i = 0; i < process->segment_count && status == KLAP_OK; i++) {
         const struct segment_file *file = &process->segments[i];
-        struct segment_reader *reader = NULL;
+        struct read_ahead ahead = {0};
 
         if (file->size_bytes == 0)
             continue;
-        status = segment_file_open(file, &reader, out_error);
-        for (const Klap__Batch *batch; status == KLAP_OK && (batch = segment_reader_next(reader));
+        status = segment_file_open(file, &ahead.reader, out_error);
+        for (const Klap__Batch *batch; status == KLAP_OK && (batch = read_ahead_next(&ahead));
              frame++) {
             if (refused < process->refused_frames.count &&
                 process->refused_frames.items[refused] == frame)
@@ -278,7 +280,8 @@ static enum klap_status play_process(const struct recorded_process *process,
             else if (playback_feed(playback, batch) != KLAP_OK)
                 status = out_of_memory(out_error);
         }
-        segment_reader_close(reader);
+        read_ahead_end(&ahead);
+        segment_reader_close(ahead.reader);
     }
     return status;
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HASH_KEYCMP(left, right, bytes) compare_words(left, right, bytes)
+#define HASH_KEYCMP(left, right, bytes) groups_compare_keys(left, right, bytes)
 #include "core/base/hash.h"
 
 struct group_entry {
@@ -24,26 +24,7 @@ static unsigned hash_key(const char *key, size_t key_bytes)
     return (unsigned)(hash >> 32);
 }
 
-static inline int compare_words(const void *left, const void *right, size_t key_bytes)
-{
-    uint64_t left_word, right_word;
-
-    for (size_t at = 0; at < key_bytes; at += sizeof left_word) {
-        memcpy(&left_word, (const char *)left + at, sizeof left_word);
-        memcpy(&right_word, (const char *)right + at, sizeof right_word);
-        if (left_word != right_word)
-            return left_word < right_word ? -1 : 1;
-    }
-    return 0;
-}
-
-int groups_compare_keys(const void *left, const void *right, size_t key_bytes)
-{
-    return compare_words(left, right, key_bytes);
-}
-
-/* Kept apart, so that finding the last group again saves no registers. */
-__attribute__((noinline)) static void *find_or_add(struct groups *groups, const void *initial)
+void *groups_find_or_add(struct groups *groups, const void *initial)
 {
     unsigned hash = hash_key(initial, groups->key_bytes);
     struct group_entry *entry;
@@ -61,24 +42,8 @@ __attribute__((noinline)) static void *find_or_add(struct groups *groups, const 
             return NULL;
         }
     }
-    groups->last_found = entry;
+    groups->last_found = entry->group;
     return entry->group;
-}
-
-void *groups_get(struct groups *groups, const void *initial)
-{
-    struct group_entry *entry = groups->last_found;
-
-    if (entry && compare_words(entry->group, initial, groups->key_bytes) == 0)
-        return entry->group;
-    return find_or_add(groups, initial);
-}
-
-void *groups_recall(const struct groups *groups, const void *key)
-{
-    struct group_entry *entry = groups->last_found;
-
-    return entry && compare_words(entry->group, key, groups->key_bytes) == 0 ? entry->group : NULL;
 }
 
 void *groups_next(const struct groups *groups, const void *previous)

@@ -51,7 +51,8 @@ bool sketch_add(struct sketch *sketch, int64_t value)
 {
     if (value < 0)
         return true;
-    if (!cover(sketch, value, value))
+    if ((!sketch->buckets || value < sketch->min || value > sketch->max) &&
+        !cover(sketch, value, value))
         return false;
     sketch->buckets[bucket_of(value) - sketch->first_bucket]++;
     sketch->count++;

@@ -8,6 +8,7 @@
 
 #include <kernlap/backend.h>
 
+#include "analysis/base/background.h"
 #include "core/base/array.h"
 
 enum { DEFAULT_MEMORY_BYTES = 32 << 20 };
@@ -18,21 +19,33 @@ struct run {
     char *window, *next, *end;
 };
 
+/* Records in memory. */
+struct pile {
+    char *records;
+    size_t count;
+    const char **order; /* Points into `records`. */
+};
+
 struct sorter {
     struct sorter_options options;
-    int error_number;
-    bool is_sorted, is_reading;
+    size_t capacity; /* Of a pile. */
 
-    char *records;
-    size_t count, capacity;
-    const char **order; /* Points into `records`. */
-    size_t order_next;
-
+    /* While a pile is being spilled, only that job uses these. */
+    struct pile spilled;
+    int spill_error_number;
     FILE *file;
     ARRAY(struct run) runs;
-    size_t heap_count; /* The first runs have records left, and are a heap with the least first. */
-    size_t window_bytes;
     char file_buffer[64 << 10];
+
+    struct pile added;
+    struct background spilling;
+    int error_number;
+    bool is_sorted, is_reading;
+    size_t order_next;
+    size_t heap_count; /* The first runs have records left, and are a heap with the least first. */
+    const char *runner_up; /* The least record of all runs but the first, if it is known. */
+    char *windows;
+    size_t window_bytes;
 };
 
 static const char *temporary_directory(void)
@@ -40,6 +53,20 @@ static const char *temporary_directory(void)
     const char *directory = getenv("TMPDIR");
 
     return directory && *directory ? directory : P_tmpdir;
+}
+
+static bool pile_allocate(const struct sorter *sorter, struct pile *pile)
+{
+    pile->records = malloc(sorter->capacity * sorter->options.record_bytes);
+    pile->order = malloc(sorter->capacity * sizeof(char *));
+    return pile->records && pile->order;
+}
+
+static void pile_free(struct pile *pile)
+{
+    free(pile->order);
+    free(pile->records);
+    *pile = (struct pile){0};
 }
 
 struct sorter *sorter_create(const struct sorter_options *options)
@@ -50,11 +77,9 @@ struct sorter *sorter_create(const struct sorter_options *options)
     if (!sorter)
         return NULL;
     sorter->options = *options;
-    /* qsort_r() keeps a second copy of the order. */
-    sorter->capacity = 1 + memory_bytes / (options->record_bytes + 2 * sizeof(char *));
-    sorter->records = malloc(sorter->capacity * options->record_bytes);
-    sorter->order = malloc(sorter->capacity * sizeof(char *));
-    if (sorter->records && sorter->order)
+    /* There are two piles, and qsort_r() keeps a second copy of the order. */
+    sorter->capacity = 1 + memory_bytes / 2 / (options->record_bytes + 2 * sizeof(char *));
+    if (pile_allocate(sorter, &sorter->added))
         return sorter;
     sorter_destroy(sorter);
     return NULL;
@@ -64,11 +89,13 @@ void sorter_destroy(struct sorter *sorter)
 {
     if (!sorter)
         return;
+    background_end(&sorter->spilling);
     if (sorter->file)
         fclose(sorter->file);
     free(sorter->runs.items);
-    free(sorter->order);
-    free(sorter->records);
+    free(sorter->windows);
+    pile_free(&sorter->added);
+    pile_free(&sorter->spilled);
     free(sorter);
 }
 
@@ -84,9 +111,9 @@ static int compare_stably(const void *left_pointer, const void *right_pointer, v
 }
 
 /* Moves `order[count]` to its place among those before it. Returns how many it passed. */
-static size_t insert(struct sorter *sorter, size_t count)
+static size_t insert(struct sorter *sorter, const char **order, size_t count)
 {
-    const char **order = sorter->order, *record = order[count];
+    const char *record = order[count];
     size_t low = 0, high = count - 1;
 
     if (compare_stably(&order[high], &record, &sorter->options) < 0)
@@ -112,17 +139,17 @@ static size_t insert(struct sorter *sorter, size_t count)
 }
 
 /* Records mostly come in order, and then inserting the few others is far quicker than a sort. */
-static void sort_in_memory(struct sorter *sorter)
+static void sort_pile(struct sorter *sorter, const struct pile *pile)
 {
     enum { MOST_MOVES_PER_RECORD = 256 };
     size_t next = 1;
 
-    for (size_t i = 0; i < sorter->count; i++)
-        sorter->order[i] = sorter->records + i * sorter->options.record_bytes;
-    for (size_t moves = 0; next < sorter->count && moves <= MOST_MOVES_PER_RECORD * next; next++)
-        moves += insert(sorter, next);
-    if (next < sorter->count)
-        qsort_r(sorter->order, sorter->count, sizeof(char *), compare_stably, &sorter->options);
+    for (size_t i = 0; i < pile->count; i++)
+        pile->order[i] = pile->records + i * sorter->options.record_bytes;
+    for (size_t moves = 0; next < pile->count && moves <= MOST_MOVES_PER_RECORD * next; next++)
+        moves += insert(sorter, pile->order, next);
+    if (next < pile->count)
+        qsort_r(pile->order, pile->count, sizeof(char *), compare_stably, &sorter->options);
 }
 
 static FILE *open_nameless_file(void)
@@ -139,7 +166,7 @@ static FILE *open_nameless_file(void)
 }
 
 /* This and the functions below leave the cause of a failure in errno. */
-static bool spill(struct sorter *sorter)
+static bool write_run(struct sorter *sorter, struct pile *pile)
 {
     if (!sorter->file) {
         sorter->file = open_nameless_file();
@@ -147,25 +174,54 @@ static bool spill(struct sorter *sorter)
             return false;
         setvbuf(sorter->file, sorter->file_buffer, _IOFBF, sizeof sorter->file_buffer);
     }
-    sort_in_memory(sorter);
+    sort_pile(sorter, pile);
 
     struct run run = {.file_begin = ftello(sorter->file)};
-    for (size_t i = 0; i < sorter->count; i++)
-        if (fwrite_unlocked(sorter->order[i], sorter->options.record_bytes, 1, sorter->file) != 1)
+    for (size_t i = 0; i < pile->count; i++)
+        if (fwrite_unlocked(pile->order[i], sorter->options.record_bytes, 1, sorter->file) != 1)
             return false;
     run.file_end = ftello(sorter->file);
-    sorter->count = 0;
+    pile->count = 0;
     return fflush(sorter->file) == 0 && ARRAY_PUSH(&sorter->runs, run);
+}
+
+static void spill(void *user)
+{
+    struct sorter *sorter = user;
+
+    if (!write_run(sorter, &sorter->spilled))
+        sorter->spill_error_number = errno;
+}
+
+static bool await_spill(struct sorter *sorter)
+{
+    background_wait(&sorter->spilling);
+    errno = sorter->spill_error_number;
+    return !sorter->spill_error_number;
+}
+
+static bool start_spill(struct sorter *sorter)
+{
+    struct pile full = sorter->added;
+
+    if (!await_spill(sorter) ||
+        (!sorter->spilled.records && !pile_allocate(sorter, &sorter->spilled)))
+        return false;
+    sorter->added = sorter->spilled;
+    sorter->spilled = full;
+    background_start(&sorter->spilling, spill, sorter);
+    return true;
 }
 
 void sorter_add(struct sorter *sorter, const void *record)
 {
+    struct pile *pile = &sorter->added;
     size_t bytes = sorter->options.record_bytes;
 
-    if (!sorter->error_number && sorter->count == sorter->capacity && !spill(sorter))
+    if (!sorter->error_number && pile->count == sorter->capacity && !start_spill(sorter))
         sorter->error_number = errno;
     if (!sorter->error_number)
-        memcpy(sorter->records + sorter->count++ * bytes, record, bytes);
+        memcpy(pile->records + pile->count++ * bytes, record, bytes);
 }
 
 static bool refill(struct sorter *sorter, struct run *run)
@@ -194,12 +250,15 @@ static void sift_down(struct sorter *sorter, size_t at)
 {
     struct run *runs = sorter->runs.items;
 
+    sorter->runner_up = NULL;
     for (size_t child; (child = 2 * at + 1) < sorter->heap_count; at = child) {
         if (child + 1 < sorter->heap_count &&
             compare_stably(&runs[child + 1].next, &runs[child].next, &sorter->options) < 0)
             child++;
-        if (compare_stably(&runs[at].next, &runs[child].next, &sorter->options) < 0)
+        if (compare_stably(&runs[at].next, &runs[child].next, &sorter->options) < 0) {
+            sorter->runner_up = at == 0 ? runs[child].next : NULL;
             return;
+        }
         swap(&runs[at], &runs[child]);
     }
 }
@@ -207,21 +266,24 @@ static void sift_down(struct sorter *sorter, size_t at)
 static bool end_adding(struct sorter *sorter)
 {
     sorter->is_sorted = true;
+    if (!await_spill(sorter))
+        return false;
     if (!sorter->file) {
-        sort_in_memory(sorter);
+        sort_pile(sorter, &sorter->added);
         return true;
     }
-    if (!spill(sorter))
+    if (!write_run(sorter, &sorter->added))
         return false;
+    pile_free(&sorter->added);
+    pile_free(&sorter->spilled);
 
     size_t run_count = sorter->runs.count;
     sorter->window_bytes = (1 + sorter->capacity / run_count) * sorter->options.record_bytes;
-    free(sorter->records);
-    sorter->records = malloc(run_count * sorter->window_bytes);
-    if (!sorter->records)
+    sorter->windows = malloc(run_count * sorter->window_bytes);
+    if (!sorter->windows)
         return false;
     for (size_t i = 0; i < run_count; i++)
-        sorter->runs.items[i].window = sorter->records + i * sorter->window_bytes;
+        sorter->runs.items[i].window = sorter->windows + i * sorter->window_bytes;
     return true;
 }
 
@@ -248,11 +310,15 @@ static bool drop_least(struct sorter *sorter)
     if (sorter->heap_count == 0)
         return true;
     run->next += sorter->options.record_bytes;
-    if (run->next == run->end) {
-        if (run->file_next == run->file_end)
-            swap(run, &sorter->runs.items[--sorter->heap_count]);
-        else if (!refill(sorter, run))
-            return false;
+    if (run->next != run->end) {
+        /* Runs seldom overlap, so the first mostly stays the first. */
+        if (sorter->runner_up &&
+            compare_stably(&run->next, &sorter->runner_up, &sorter->options) < 0)
+            return true;
+    } else if (run->file_next == run->file_end) {
+        swap(run, &sorter->runs.items[--sorter->heap_count]);
+    } else if (!refill(sorter, run)) {
+        return false;
     }
     sift_down(sorter, 0);
     return true;
@@ -268,7 +334,8 @@ const void *sorter_next(struct sorter *sorter)
     }
     if (sorter->heap_count > 0)
         return sorter->runs.items[0].next;
-    return sorter->order_next < sorter->count ? sorter->order[sorter->order_next++] : NULL;
+    return sorter->order_next < sorter->added.count ? sorter->added.order[sorter->order_next++]
+                                                    : NULL;
 }
 
 void sorter_rewind(struct sorter *sorter)

@@ -12,6 +12,7 @@
 
 struct sorter_options {
     size_t record_bytes;
+    /* Runs beside sorter_add(), so what it reads must not change. */
     int (*compare)(const void *left, const void *right, void *user);
     void *user;
     size_t memory_bytes; /* 0: 32 MiB. */

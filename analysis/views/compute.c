@@ -2,20 +2,13 @@
 
 #include <stdlib.h>
 
-#include "analysis/views/activity_log.h"
+#include "analysis/views/activity_relay.h"
 #include "core/base/array.h"
-
-/* Several activities come for each task, and most views take none. */
-struct listener {
-    struct view_run *run;
-    void (*on_slice)(struct view_run *, const struct slice *);
-    void (*on_activity)(struct view_run *, const struct activity *);
-};
 
 struct audience {
     struct view_run *runs;
     size_t count;
-    ARRAY(struct listener) slice_listeners, activity_listeners;
+    ARRAY(struct view_run *) task_takers; /* Tasks are many, and most views take none. */
     struct filter *filter;
     bool wants_slices, wants_activities;
     struct activity_log *log; /* Of the current process. */
@@ -28,10 +21,6 @@ struct audience {
          run++)                                                                                    \
         if (run->view->callback)                                                                   \
     run->view->callback(run, item)
-
-#define TELL_LISTENERS(listeners, callback, item)                                                  \
-    for (size_t i = 0; i < (listeners)->count; i++)                                                \
-    (listeners)->items[i].callback((listeners)->items[i].run, item)
 
 static bool takes(struct audience *audience, const struct timeline_process *process,
                   const struct timeline_context *context, const char *device, int64_t start_ns)
@@ -70,9 +59,13 @@ static void on_task(void *user, const struct timeline_task *task)
 
     if (audience->log)
         activity_log_add_task(audience->log, task);
-    if (takes(audience, task->process, &task->context, task->queue->device->name,
-              task->launch_start_ns))
-        TELL_EACH_VIEW(audience, on_task, task);
+    if (!takes(audience, task->process, &task->context, task->queue->device->name,
+               task->launch_start_ns))
+        return;
+    for (size_t i = 0; i < audience->task_takers.count; i++) {
+        struct view_run *run = audience->task_takers.items[i];
+        run->view->on_task(run, task);
+    }
 }
 
 static void on_event(void *user, const struct timeline_event *event)
@@ -103,15 +96,6 @@ static void on_record(void *user, const struct timeline_record *record)
         TELL_EACH_VIEW(audience, on_record, record);
 }
 
-static void on_activity(void *user, const struct activity *activity, const struct slice *slice)
-{
-    struct audience *audience = user;
-
-    if (slice && activity->is_selected)
-        TELL_LISTENERS(&audience->slice_listeners, on_slice, slice);
-    TELL_LISTENERS(&audience->activity_listeners, on_activity, activity);
-}
-
 static void on_process_begin(void *user, const struct timeline_process *process)
 {
     struct audience *audience = user;
@@ -125,13 +109,24 @@ static void on_process_begin(void *user, const struct timeline_process *process)
     TELL_EACH_VIEW(audience, on_process_begin, process);
 }
 
+static enum klap_status sweep(struct audience *audience)
+{
+    struct activity_relay *relay = activity_relay_begin(audience->runs, audience->count);
+
+    if (!relay)
+        return klap_error_set(audience->error, KLAP_NO_MEMORY, "out of memory");
+    enum klap_status status = activity_log_sweep(audience->log, audience->filter,
+                                                 activity_relay_add, relay, audience->error);
+    activity_relay_end(relay);
+    return status;
+}
+
 static void on_process_end(void *user, const struct timeline_process *process)
 {
     struct audience *audience = user;
 
     if (audience->log)
-        audience->status = activity_log_sweep(audience->log, audience->filter, on_activity,
-                                              audience, audience->error);
+        audience->status = sweep(audience);
     TELL_EACH_VIEW(audience, on_process_end, process);
     activity_log_destroy(audience->log);
     audience->log = NULL;
@@ -145,10 +140,8 @@ static enum klap_status play(struct trace *trace, struct audience *audience)
 
     for (size_t i = 0; i < audience->count; i++) {
         const struct view *view = audience->runs[i].view;
-        struct listener listener = {&audience->runs[i], view->on_slice, view->on_activity};
 
-        if ((view->on_slice && !ARRAY_PUSH(&audience->slice_listeners, listener)) ||
-            (view->on_activity && !ARRAY_PUSH(&audience->activity_listeners, listener)))
+        if (view->on_task && !ARRAY_PUSH(&audience->task_takers, &audience->runs[i]))
             return klap_error_set(audience->error, KLAP_NO_MEMORY, "out of memory");
         audience->wants_slices |= view->on_slice || view->on_activity;
         audience->wants_activities |=
@@ -204,20 +197,25 @@ static enum klap_status compute(struct trace *trace, struct filter *filter,
         else
             table_destroy(audience.runs[i].table);
     }
-    free(audience.slice_listeners.items);
-    free(audience.activity_listeners.items);
+    free(audience.task_takers.items);
     free(audience.runs);
     return status;
 }
 
-static void tell_filter_of_step(struct view_run *run, const struct activity *activity)
+static void collect_step(struct view_run *run, const struct activity *activity)
 {
     if (activity->kind != ACTIVITY_STEP || !activity->is_inferred)
         return;
 
     struct filtered_item step = {activity->process, activity->model, activity->step, NULL,
                                  activity->start_ns};
-    view_check(run, filter_add_step(run->filter, &step, activity->end_ns));
+    view_check(run, filter_add_step(run->filter, &step, activity->end_ns, &run->side_groups));
+}
+
+static void give_filter_its_steps(struct view_run *run)
+{
+    run->filter->windows = run->side_groups;
+    run->side_groups = (struct groups){0};
 }
 
 enum klap_status views_compute_filtered(struct trace *trace, struct filter *filter,
@@ -226,7 +224,8 @@ enum klap_status views_compute_filtered(struct trace *trace, struct filter *filt
 {
     static const struct view step_finder = {
         .schema = {.name = "steps", .order = "", .row_bytes = sizeof(int64_t)},
-        .on_activity = tell_filter_of_step,
+        .on_activity = collect_step,
+        .on_end = give_filter_its_steps,
     };
     enum klap_status status = KLAP_OK;
     struct table *unused = NULL;

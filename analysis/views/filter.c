@@ -10,11 +10,6 @@ struct window {
     int64_t from_ns, to_ns;
 };
 
-bool filter_is_set(const struct filter *filter)
-{
-    return filter->model || filter->device || filter->has_steps || filter->has_times;
-}
-
 bool filter_takes_device(const struct filter *filter, const char *device)
 {
     return !filter->device || !device || strstr(device, filter->device);
@@ -30,7 +25,7 @@ static bool takes_step(const struct filter *filter, const struct filtered_item *
     return false;
 }
 
-bool filter_takes(const struct filter *filter, const struct filtered_item *item)
+bool filter_matches(const struct filter *filter, const struct filtered_item *item)
 {
     return (!filter->model || strcmp(item->model, filter->model) == 0) &&
            filter_takes_device(filter, item->device) &&
@@ -39,15 +34,16 @@ bool filter_takes(const struct filter *filter, const struct filtered_item *item)
             (item->start_ns >= filter->from_ns && item->start_ns < filter->to_ns));
 }
 
-bool filter_add_step(struct filter *filter, const struct filtered_item *step, int64_t end_ns)
+bool filter_add_step(const struct filter *filter, const struct filtered_item *step, int64_t end_ns,
+                     struct groups *windows)
 {
     if (!takes_step(filter, step))
         return true;
-    if (groups_count(&filter->windows) == 0)
-        filter->windows = (struct groups)GROUPS_OF(struct window, model);
+    if (groups_count(windows) == 0)
+        *windows = (struct groups)GROUPS_OF(struct window, model);
 
-    struct window *window = groups_get(
-        &filter->windows, &(struct window){step->process, step->model, step->start_ns, end_ns});
+    struct window *window =
+        groups_get(windows, &(struct window){step->process, step->model, step->start_ns, end_ns});
     if (window)
         window->to_ns = amount_max(window->to_ns, end_ns);
     return window != NULL;

@@ -26,13 +26,25 @@ struct filtered_item {
     int64_t start_ns;
 };
 
-bool filter_is_set(const struct filter *filter);
-bool filter_takes(const struct filter *filter, const struct filtered_item *item);
+static inline bool filter_is_set(const struct filter *filter)
+{
+    return filter->model || filter->device || filter->has_steps || filter->has_times;
+}
+
+bool filter_matches(const struct filter *filter, const struct filtered_item *item);
+
+/* The same, without a call in the usual case. */
+static inline bool filter_takes(const struct filter *filter, const struct filtered_item *item)
+{
+    return !filter_is_set(filter) || filter_matches(filter, item);
+}
+
 bool filter_takes_device(const struct filter *filter, const char *device);
 
-/* Tells of an inferred step, which items other than activities know nothing of. False when out of
- * memory. */
-bool filter_add_step(struct filter *filter, const struct filtered_item *step, int64_t end_ns);
+/* Adds an inferred step, which items other than activities know nothing of, to what will be the
+ * filter's `windows`. False when out of memory. */
+bool filter_add_step(const struct filter *filter, const struct filtered_item *step, int64_t end_ns,
+                     struct groups *windows);
 void filter_forget_steps(struct filter *filter);
 
 #endif

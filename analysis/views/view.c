@@ -12,18 +12,6 @@ void view_emit(struct view_run *run, const void *row)
     table_add(run->table, row);
 }
 
-bool view_hides_device_of(const struct view_run *run, const struct activity *activity)
-{
-    return activity_is_of_task(activity) &&
-           !filter_takes_device(run->filter, activity->queue->device->name);
-}
-
-bool view_check(struct view_run *run, bool succeeded)
-{
-    run->is_out_of_memory |= !succeeded;
-    return succeeded;
-}
-
 static int compare_keys(const void *left, const void *right, void *user)
 {
     const struct view_run *run = user;

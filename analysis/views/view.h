@@ -35,7 +35,8 @@ struct view {
     void (*on_event)(struct view_run *run, const struct timeline_event *event);
     void (*on_memory)(struct view_run *run, const struct timeline_memory_change *change);
     void (*on_record)(struct view_run *run, const struct timeline_record *record);
-    /* After all of a process's other items, in order of time. */
+    /* After all of a process's other items, in order of time. This and the next run beside other
+     * views', so they must not change what views share: the strings, the filter or the trace. */
     void (*on_slice)(struct view_run *run, const struct slice *slice);
     /* Likewise, among the slices. Only these two know of inferred steps, and only this one gets
      * what the filter does not select. */
@@ -84,10 +85,19 @@ void *view_group(struct view_run *run, const void *initial_row);
 void *view_side_group(struct view_run *run, const void *initial);
 
 /* For views that take or leave a step as a whole, and so cannot go by `is_selected`. */
-bool view_hides_device_of(const struct view_run *run, const struct activity *activity);
+static inline bool view_hides_device_of(const struct view_run *run, const struct activity *activity)
+{
+    return run->filter->device && activity_is_of_task(activity) &&
+           !filter_takes_device(run->filter, activity->queue->device->name);
+}
 
 /* Fails the run as out of memory unless `succeeded`, which it returns. */
-bool view_check(struct view_run *run, bool succeeded);
+static inline bool view_check(struct view_run *run, bool succeeded)
+{
+    if (!succeeded)
+        run->is_out_of_memory = true;
+    return succeeded;
+}
 
 /* ---- For whoever runs views ---- */
 

@@ -37,6 +37,9 @@ def measure_opencl(bench: Bench, intercept_library: Path | None) -> None:
         bench.add(f"{name}: bare", "ns", bare_ns)
         bench.add(f"{name}: timed by hand", "x", by_hand_ns / bare_ns)
         bench.add(f"{name}: kernlap", "x", ours.numbers()[0] / bare_ns if ours else None, 1.35)
+        bench.add(
+            f"{name}: kernlap / by hand", "x", ours.numbers()[0] / by_hand_ns if ours else None
+        )
         bench.add("OpenCL launch, on disk: kernlap", "bytes", bytes_each if ours else None, 20)
         if intercept_library:
             intercept_layer(bench, intercept_library, count, bare_ns)

@@ -223,6 +223,15 @@ const Klap__Batch *segment_reader_next(struct segment_reader *reader)
     return reader->batch;
 }
 
+Klap__Batch *segment_reader_take(struct segment_reader *reader, size_t *out_bytes)
+{
+    *out_bytes = segment_reader_next(reader) ? reader->unpacked_bytes : 0;
+    Klap__Batch *batch = reader->batch;
+
+    reader->batch = NULL;
+    return batch;
+}
+
 uint64_t segment_reader_damage(const struct segment_reader *reader)
 {
     return reader->damage;

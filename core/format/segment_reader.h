@@ -23,6 +23,10 @@ void segment_reader_set_tail(struct segment_reader *reader, const uint8_t *frame
 /* Returns the next batch, valid until the next call, or NULL at the end. */
 const Klap__Batch *segment_reader_next(struct segment_reader *reader);
 
+/* The same, but the caller frees the batch, with no allocator. `*out_bytes` is its size in memory,
+ * or 0. */
+Klap__Batch *segment_reader_take(struct segment_reader *reader, size_t *out_bytes);
+
 /* How many stretches of the file have been skipped so far, as cut or damaged. */
 uint64_t segment_reader_damage(const struct segment_reader *reader);
 

@@ -19,7 +19,9 @@ static const struct column columns[] = {
 
 static struct row *row_of(struct view_run *run, const struct timeline_device *device)
 {
-    return view_group(run, &(struct row){.source = device});
+    struct row *row = groups_recall(&run->row_groups, &device);
+
+    return row ? row : view_group(run, &(struct row){.source = device});
 }
 
 static void on_process_begin(struct view_run *run, const struct timeline_process *process)

@@ -25,6 +25,7 @@ struct followed_step {
 struct model {
     const char *name;
     ARRAY(struct followed_step) steps;
+    int64_t highest_number;
     struct parts outside; /* What it does outside steps. */
     int64_t before_ns[PART_COUNT];
 };
@@ -51,7 +52,7 @@ static struct step_time *step_of(struct view_run *run, struct model *model,
 {
     const char *default_model = activity->process->default_model;
 
-    for (size_t i = 0; i < model->steps.count; i++)
+    for (size_t i = 0; activity->step <= model->highest_number && i < model->steps.count; i++)
         if (model->steps.items[i].number == activity->step)
             return &model->steps.items[i].time;
     if (model->steps.count == FOLLOWED_STEPS)
@@ -65,6 +66,7 @@ static struct step_time *step_of(struct view_run *run, struct model *model,
     struct followed_step step = {activity->step, step_time_empty()};
     if (!view_check(run, ARRAY_PUSH(&model->steps, step)))
         return NULL;
+    model->highest_number = amount_max(model->highest_number, step.number);
     return &model->steps.items[model->steps.count - 1].time;
 }
 

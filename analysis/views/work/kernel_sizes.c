@@ -24,7 +24,13 @@ struct state {
     int64_t total_ns;
 };
 
-static struct row *row_of(struct view_run *run, const struct task_origin *task)
+/* Spares the making and hashing of a row's long key. An origin lasts as long as its process. */
+struct known_origin {
+    const struct task_origin *task;
+    struct row *row;
+};
+
+static struct row *find_row(struct view_run *run, const struct task_origin *task)
 {
     struct row initial = {.device = task->queue->device->name,
                           .name = task->name,
@@ -34,6 +40,15 @@ static struct row *row_of(struct view_run *run, const struct task_origin *task)
     memcpy(initial.global, task->global_size, sizeof initial.global);
     memcpy(initial.local, task->local_size, sizeof initial.local);
     return view_group(run, &initial);
+}
+
+static struct row *row_of(struct view_run *run, const struct task_origin *task)
+{
+    struct known_origin *known = view_side_group(run, &(struct known_origin){task, NULL});
+
+    if (known && !known->row)
+        known->row = find_row(run, task);
+    return known ? known->row : NULL;
 }
 
 static void on_activity(struct view_run *run, const struct activity *activity)
@@ -61,6 +76,12 @@ static void on_slice(struct view_run *run, const struct slice *slice)
     view_check(run, sketch_add(&row->own_times, slice->own_ns));
 }
 
+static void on_process_end(struct view_run *run, const struct timeline_process *process)
+{
+    (void)process;
+    groups_clear(&run->side_groups);
+}
+
 static void finish_row(struct view_run *run, void *group)
 {
     const struct state *state = run->state;
@@ -85,9 +106,11 @@ const struct view kernel_sizes_view = {
     .schema = SCHEMA("kernel_sizes", "-total_ns,-count,name"),
     .purpose = "each kernel by launch size and argument shapes",
     .row_groups = GROUPS_OF(struct row, shapes),
+    .side_groups = GROUPS_OF(struct known_origin, task),
     .state_bytes = sizeof(struct state),
     .on_activity = on_activity,
     .on_slice = on_slice,
+    .on_process_end = on_process_end,
     .finish_row = finish_row,
     .release = release,
 };
