@@ -53,4 +53,10 @@ def measure(bench: Bench, llama_model: Path | None) -> None:
         return
     flags = "-m", llama_model, "-ngl", 99, "-p", 0, "-n", 8, "-t", 1, "--no-warmup"
     env = {"GGML_VK_VISIBLE_DEVICES": 0}
-    compare(bench, "llama.cpp on lavapipe", lambda count: ["llama-bench", *flags, "-r", count], env)
+
+    def llama(count: int) -> Command:
+        return ["llama-bench", *flags, "-r", count]
+
+    compare(bench, "llama.cpp on lavapipe", llama, env)
+    # Each timestamp wakes all of lavapipe's threads. Without any, what is left is our own cost.
+    compare(bench, "llama.cpp on lavapipe without threads", llama, {**env, "LP_NUM_THREADS": 0})

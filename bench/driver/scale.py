@@ -6,6 +6,7 @@ import shutil
 from running import Bench, Command, Run, run
 
 MIB = 2**20
+LONG_ROUNDS = 3
 
 
 def listed(bench: Bench, command: str) -> list[str]:
@@ -41,7 +42,7 @@ def counts(bench: Bench) -> tuple[int, int]:
 
 
 def measure_recording(bench: Bench) -> None:
-    for count in counts(bench):
+    for count in counts(bench) * min(bench.rounds, LONG_ROUNDS):
         bare, recorded = run(launches(bench, count)), record_launches(bench, count)
         report = run([bench.kernlap, "report", bench.trace])
         above_mib = (recorded.peak_bytes - bare.peak_bytes) / MIB
