@@ -221,7 +221,7 @@ bool recording_can_be_timed(const struct recording *recording)
     return !recording->pool->untimed_cause;
 }
 
-static klap_name find_unstamped_cause(const struct recording *recording)
+static klap_name find_unstamped_cause(const struct recording *recording, bool runs_once)
 {
     if (recording->pool->untimed_cause)
         return recording->pool->untimed_cause;
@@ -229,6 +229,9 @@ static klap_name find_unstamped_cause(const struct recording *recording)
         return NOTE_SUBMITS_ONLY;
     if (!KLAP_IS_ON())
         return NAME("it was recorded while kernlap was off");
+    /* A paused server should not pay for timestamps. What may run again needs them for later. */
+    if (runs_once && !klap_tasks_enabled())
+        return NAME("it was recorded for one run while no tasks were being recorded");
     if (recording->state.is_simultaneous && recording->pool->is_read_by_host)
         return NAME("a transfer-only queue cannot save timestamps between simultaneous runs");
     /* On one queue the runs follow each other, and their slots are saved in between. */
@@ -248,7 +251,8 @@ static VkResult VKAPI_CALL begin_command_buffer(VkCommandBuffer handle,
         clear(recording);
         recording->state.is_simultaneous =
             info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
-        recording->state.unstamped_cause = find_unstamped_cause(recording);
+        recording->state.unstamped_cause = find_unstamped_cause(
+            recording, info->flags & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
     }
     return next_for(recording, handle)->BeginCommandBuffer(handle, info);
 }

@@ -46,9 +46,19 @@ static void prefetch_room(const struct thread *thread)
         __builtin_prefetch(room + offset, 1);
 }
 
+static bool records_tasks(void)
+{
+    return recorder_is_recording() && recorder.records_tasks;
+}
+
+bool klap_tasks_enabled(void)
+{
+    return records_tasks();
+}
+
 bool klap_launch_begin(struct klap_launch *launch)
 {
-    struct thread *thread = recorder_is_recording() && recorder.records_tasks ? thread_get() : NULL;
+    struct thread *thread = records_tasks() ? thread_get() : NULL;
 
     if (!thread)
         return false;

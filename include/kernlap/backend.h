@@ -202,6 +202,9 @@ struct klap_argument {
     const struct klap_tensor *tensor; /* Used if `handle` has no description. Or NULL. */
 };
 
+/* Whether any launch can be recorded now: for a backend that must prepare one ahead of time. */
+KLAP_API bool klap_tasks_enabled(void);
+
 /* Whether klap_launch_arguments() records anything now. */
 KLAP_API bool klap_shapes_enabled(void);
 

@@ -41,6 +41,14 @@ static void recorded_while_paused(struct gpu *gpu)
     MUST(gpu_run(gpu, 1, &gpu->commands));
 }
 
+static void recorded_once_while_paused(struct gpu *gpu)
+{
+    klap_pause();
+    record_dispatches(gpu, gpu->commands, ONCE, 2, NULL);
+    klap_resume();
+    MUST(gpu_run(gpu, 1, &gpu->commands));
+}
+
 static void recorded_while_off(struct gpu *gpu)
 {
     klap_stop(NULL);
@@ -160,6 +168,7 @@ const struct scenario lifetime_scenarios[] = {
     {"memory", memory},
     {"disabled_functions", disabled_functions},
     {"recorded_while_paused", recorded_while_paused},
+    {"recorded_once_while_paused", recorded_once_while_paused},
     {"recorded_while_off", recorded_while_off},
     {"protected_pool", protected_pool},
     {"late_start", late_start},

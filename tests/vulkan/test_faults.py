@@ -106,6 +106,17 @@ def test_what_was_recorded_during_a_pause_is_timed_after_it(lab):
     assert lab.record("recorded_while_paused").column("node", "status") == 2 * [("early", "ok")]
 
 
+def test_what_was_recorded_for_one_run_during_a_pause_is_a_batch(lab):
+    assert lab.record("recorded_once_while_paused").column("kind", "status", "note") == [
+        ("batch", "ok", "it was recorded for one run while no tasks were being recorded")
+    ]
+
+
+@pytest.mark.parametrize("settings", [{}, {"tasks": "off"}, {"delay": "1h"}])
+def test_only_a_recorded_run_pays_for_timestamps(lab, settings):
+    assert ("write_timestamp" in lab.record("memory", [], **settings).log) == (not settings)
+
+
 def test_what_was_recorded_while_kernlap_was_off_is_a_batch(lab):
     assert lab.record("recorded_while_off").column("kind", "status", "note") == [
         ("batch", "ok", "it was recorded while kernlap was off")
