@@ -5,8 +5,9 @@
 #ifndef KERNLAP_CALIBRATION_BURST_H
 #define KERNLAP_CALIBRATION_BURST_H
 
-#include "calibration/clock_fit.h"
+#include "calibration/clock.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { BURST_MAX_SAMPLES = 2048, BURST_MAX_KEYS = 128 };
