@@ -22,13 +22,10 @@ static int64_t middle_of(int bucket)
     return ((int64_t)(bucket - shift * STEPS) << shift) + (INT64_C(1) << shift) / 2;
 }
 
-/* Makes room for the values from `min` to `max`. */
-static bool cover(struct sketch *sketch, int64_t min, int64_t max)
+static bool widen_to(struct sketch *sketch, int64_t value)
 {
-    if (sketch->buckets) {
-        min = amount_min(min, sketch->min);
-        max = amount_max(max, sketch->max);
-    }
+    int64_t min = sketch->buckets ? amount_min(value, sketch->min) : value;
+    int64_t max = sketch->buckets ? amount_max(value, sketch->max) : value;
     int first = bucket_of(min), count = bucket_of(max) - first + 1;
     if (!sketch->buckets || count != sketch->bucket_count) {
         int64_t *buckets = calloc((size_t)count, sizeof *buckets);
@@ -52,22 +49,10 @@ bool sketch_add(struct sketch *sketch, int64_t value)
     if (value < 0)
         return true;
     if ((!sketch->buckets || value < sketch->min || value > sketch->max) &&
-        !cover(sketch, value, value))
+        !widen_to(sketch, value))
         return false;
     sketch->buckets[bucket_of(value) - sketch->first_bucket]++;
     sketch->count++;
-    return true;
-}
-
-bool sketch_merge(struct sketch *sketch, const struct sketch *other)
-{
-    if (other->count == 0)
-        return true;
-    if (!cover(sketch, other->min, other->max))
-        return false;
-    for (int i = 0; i < other->bucket_count; i++)
-        sketch->buckets[other->first_bucket - sketch->first_bucket + i] += other->buckets[i];
-    sketch->count += other->count;
     return true;
 }
 

@@ -11,9 +11,8 @@ struct sketch {
     int first_bucket, bucket_count;
 };
 
-/* These return false when out of memory. An absent or negative value is ignored. */
+/* False when out of memory. An absent or negative value is ignored. */
 bool sketch_add(struct sketch *sketch, int64_t value);
-bool sketch_merge(struct sketch *sketch, const struct sketch *other);
 
 /* The least value that `percent` of the values do not exceed: 0 gives the minimum, and 100 the
  * maximum. KLAP_NONE if there are no values. */

@@ -8,28 +8,26 @@ static int compare(const void *left, const void *right)
     return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-static void test_merged_percentiles_are_within_one_percent(void)
+static void test_percentiles_are_within_one_percent(void)
 {
     for (int round = 0; round < 200; round++) {
-        struct sketch halves[2] = {{0}, {0}};
+        struct sketch sketch = {0};
         int64_t values[500];
         int count = 1 + random_below(500), spread = 1 + random_below(50);
         for (int i = 0; i < count; i++) {
             values[i] = (int64_t)random_below(4096) << random_below(spread);
-            REQUIRE(sketch_add(&halves[random_below(2)], values[i]));
+            REQUIRE(sketch_add(&sketch, values[i]));
         }
-        REQUIRE(sketch_merge(&halves[0], &halves[1]));
         qsort(values, (size_t)count, sizeof *values, compare);
 
-        CHECK_EQUAL(sketch_percentile(halves, 0), values[0]);
-        CHECK_EQUAL(sketch_percentile(halves, 100), values[count - 1]);
+        CHECK_EQUAL(sketch_percentile(&sketch, 0), values[0]);
+        CHECK_EQUAL(sketch_percentile(&sketch, 100), values[count - 1]);
         for (int percent = 1; percent < 100; percent++) {
             int rank = (percent * count + 99) / 100;
             double exact = (double)values[rank - 1];
-            CHECK_BETWEEN(sketch_percentile(halves, percent), exact * 0.99, exact * 1.01);
+            CHECK_BETWEEN(sketch_percentile(&sketch, percent), exact * 0.99, exact * 1.01);
         }
-        sketch_clear(&halves[0]);
-        sketch_clear(&halves[1]);
+        sketch_clear(&sketch);
     }
 }
 
@@ -47,6 +45,6 @@ static void test_absent_values_are_ignored_and_extremes_fit(void)
 
 int main(void)
 {
-    return RUN_TESTS(TEST(test_merged_percentiles_are_within_one_percent),
+    return RUN_TESTS(TEST(test_percentiles_are_within_one_percent),
                      TEST(test_absent_values_are_ignored_and_extremes_fit));
 }
