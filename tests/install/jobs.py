@@ -1,7 +1,9 @@
 """What a user does with kernlap, wherever it is installed."""
 
 import json
+import os
 import re
+import shutil
 
 import pytest
 
@@ -13,6 +15,19 @@ BACKEND_OF_DEVICE = {"opencl": "opencl", "vulkan": "vulkan", "npu": "npu_stub"}
 
 needs_plain_build = pytest.mark.skipif(SANITIZED, reason="a sanitized build is not for installing")
 needs_checkout = pytest.mark.skipif(not (SOURCE / ".git").exists(), reason="needs a git checkout")
+
+
+def publish(repository):
+    """Makes a repository of the working tree, so that uncommitted changes are tested too."""
+    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=SOURCE)
+    for name in listing.stdout.split("\0"):
+        if (SOURCE / name).is_file():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(SOURCE / name, repository / name)
+    git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost")
+    for command in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "Snapshot")):
+        run(*git, *command, env={"GIT_CONFIG_GLOBAL": os.devnull})
+    return repository.as_uri()
 
 
 def tasks(prefix, trace):

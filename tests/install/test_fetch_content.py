@@ -8,29 +8,16 @@ import shutil
 import pytest
 
 from install import jobs
-from support.product import SOURCE, run
+from support.product import run
 
 pytestmark = jobs.needs_checkout
-
-
-def publish(repository):
-    """Makes a repository of the working tree, so that uncommitted changes are tested too."""
-    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=SOURCE)
-    for name in listing.stdout.split("\0"):
-        if (SOURCE / name).is_file():
-            (repository / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(SOURCE / name, repository / name)
-    git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost")
-    for command in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "Snapshot")):
-        run(*git, *command, env={"GIT_CONFIG_GLOBAL": os.devnull})
-    return repository.as_uri()
 
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fetch")
     source = shutil.copytree(jobs.CONSUMER, folder / "source")
-    url = publish(folder / "repository")
+    url = jobs.publish(folder / "repository")
     options = (
         f"-DKERNLAP_URL={url}",
         "-GUnix Makefiles",

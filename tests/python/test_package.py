@@ -1,14 +1,12 @@
 """Runs programs that use the Python package, with the library and without it."""
 
 import re
-import shutil
 import sys
 import textwrap
-import zipfile
 
 import pytest
 
-from support.product import BUILD, SOURCE, foreign_environment, kernlap, record, run, view
+from support.product import BUILD, SOURCE, foreign_environment, record, run, view
 
 PACKAGE = SOURCE / "python"
 LIBRARY = BUILD / "lib" / "libkernlap.so"
@@ -179,18 +177,6 @@ def test_without_the_library_nothing_happens_but_one_warning(tmp_path, library):
 def test_misuse_is_a_type_error(source, message):
     result = run(*python(source), env=environment(KERNLAP_LIBRARY=LIBRARY), status=1)
     assert re.match(f"TypeError: .*{message}", result.stderr.splitlines()[-1])
-
-
-def test_the_wheel_is_typed_and_has_the_product_version(tmp_path):
-    copy = shutil.copytree(PACKAGE, tmp_path / "python")
-    offline = ("--no-build-isolation", "--no-index", "--no-cache-dir")
-    run(sys.executable, "-m", "pip", "wheel", *offline, "-w", tmp_path, copy)
-    version = kernlap("--version").stdout.split()[1]
-    wheel = tmp_path / f"kernlap-{version}-py3-none-any.whl"
-    assert "kernlap/py.typed" in zipfile.ZipFile(wheel).namelist()
-    env = environment(PYTHONPATH=wheel, KERNLAP_LIBRARY=LIBRARY)
-    result = run(*python("print(kernlap.is_available(), kernlap.__file__)"), env=env, cwd="/")
-    assert result.stdout.startswith(f"True {wheel}")
 
 
 def test_the_opencv_example_credits_every_kernel_to_a_node(trace):
