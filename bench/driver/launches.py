@@ -47,7 +47,7 @@ def measure_opencl(bench: Bench, intercept_library: Path | None) -> None:
 
 def measure_vulkan(bench: Bench) -> None:
     """The program interleaves its own cases, and fails on any loss."""
-    pattern = r"vulkan, (\d+ dispatch(?:es)? a submit, .*), kernlap over by hand: ([\d.]+) x"
+    pattern = r"vulkan, (.* a submit, .*), kernlap over by hand: ([\d.]+) x"
     for _ in range(bench.rounds):
         # lavapipe's rasteriser threads make each timestamp ten times dearer, which would hide us.
         output = run([bench.program("vulkan_overhead"), 1], {"LP_NUM_THREADS": 0}).stdout

@@ -4,6 +4,7 @@ import math
 import shutil
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from running import Bench, Command, run
@@ -19,6 +20,10 @@ def ffmpeg(frames: int) -> Command:
         *("-vf", "format=yuv420p,hwupload,avgblur_opencl=3,sobel_opencl,hwdownload,format=yuv420p"),
         *("-f", "md5", "-"),
     ]
+
+
+def opencv(side_pixels: int, inferences: int) -> Command:
+    return [sys.executable, NETWORK, inferences, side_pixels]
 
 
 def compare(
@@ -47,7 +52,10 @@ def measure(bench: Bench, llama_model: Path | None) -> None:
         "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1",
     }
     compare(bench, "ffmpeg on PoCL", ffmpeg, pocl)
-    compare(bench, "OpenCV DNN on PoCL", lambda count: [sys.executable, NETWORK, count], pocl)
+    # A usual image, and one so small that the program does little but launch.
+    for side_pixels in (224, 16):
+        name = f"OpenCV DNN on PoCL, {side_pixels} pixels a side"
+        compare(bench, name, partial(opencv, side_pixels), pocl)
     if llama_model is None or shutil.which("llama-bench") is None:
         print("llama.cpp is left out: it needs llama-bench in PATH, and --llama-model.")
         return

@@ -14,7 +14,7 @@ from support.product import BUILD, SOURCE, run
         ("spans", "span, all CPU: kernlap"),
         ("opencl", "OpenCL launch, on disk: kernlap"),
         ("vulkan", "Vulkan, 100 dispatches a submit, thread CPU: kernlap / by hand"),
-        ("programs", "OpenCV DNN on PoCL, wall time: kernlap"),
+        ("programs", "OpenCV DNN on PoCL, 16 pixels a side, wall time: kernlap"),
         ("recording", "1,000 launches: default report / bare run"),
         ("readers", "export perfetto, 1,000 launches: memory"),
     ],

@@ -1,15 +1,20 @@
-"""Runs a convolution and a pooling layer on OpenCV's OpenCL target, and prints the result."""
+"""Runs a convolution and a pooling layer on OpenCV's OpenCL target, and prints the results' hash.
 
+Usage: opencv_network.py [INFERENCES SIDE_PIXELS]
+"""
+
+import hashlib
 import struct
 import sys
 
 import cv2
 import numpy as np
 
+INFERENCES, SIDE_PIXELS = map(int, sys.argv[1:] or (5, 16))
 FILTERS = 4
 DARKNET = f"""[net]
-width=16
-height=16
+width={SIDE_PIXELS}
+height={SIDE_PIXELS}
 channels=3
 [convolutional]
 filters={FILTERS}
@@ -35,6 +40,9 @@ assert cv2.ocl.useOpenCL(), "OpenCV has found no OpenCL device"
 weights = struct.pack("<3iq", 0, 2, 0, 0) + wave(FILTERS * (1 + 3 * 3 * 3)).tobytes()
 network = cv2.dnn.readNetFromDarknet(as_bytes(DARKNET.encode()), as_bytes(weights))
 network.setPreferableTarget(cv2.dnn.DNN_TARGET_OPENCL)
-for scale in range(1, 1 + (int(sys.argv[1]) if sys.argv[1:] else 5)):
-    network.setInput(scale * wave(3 * 16 * 16).reshape(1, 3, 16, 16))
-    print(network.forward().tobytes().hex())
+image = wave(3 * SIDE_PIXELS**2).reshape(1, 3, SIDE_PIXELS, SIDE_PIXELS)
+results = hashlib.sha256()
+for scale in range(1, 1 + INFERENCES):
+    network.setInput(scale * image)
+    results.update(network.forward().tobytes())
+print(results.hexdigest())
