@@ -6,9 +6,7 @@ import sys
 import pytest
 
 from install import jobs
-from support.product import SOURCE, kernlap, record, run, view
-
-pytestmark = [jobs.needs_plain_build, jobs.needs_checkout]
+from support.product import SOURCE, foreign_environment, kernlap, record, run, view
 
 OFFLINE = "--no-build-isolation", "--no-index", "--no-cache-dir"
 
@@ -27,12 +25,13 @@ def git_url(folder):
     return f"git+{jobs.publish(folder / 'repository')}#subdirectory=python"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=jobs.needs_checkout)])
 def test_the_installed_package_is_typed_and_annotates(source, tmp_path, trace):
     packages = tmp_path / "packages"
     pip("install", "--target", packages, source(tmp_path))
     assert (packages / "kernlap/py.typed").exists()
     program = "import kernlap\nwith kernlap.model('detector'): print(kernlap.__file__)"
-    result = record(trace, sys.executable, "-c", program, env={"PYTHONPATH": packages}, cwd="/")
+    env = {"PYTHONPATH": packages, **foreign_environment()}
+    result = record(trace, sys.executable, "-c", program, env=env, cwd="/")
     assert result.stdout.startswith(f"{packages}/")
     assert [(row["kind"], row["name"]) for row in view(trace, "spans")] == [("model", "detector")]
